@@ -1,0 +1,1 @@
+"""What an operator runs: the command, the site file, start-up and placement."""

@@ -1,0 +1,1 @@
+"""The subcommands of `crosscam`, one module each."""

@@ -1,0 +1,1 @@
+"""Find one person or vehicle across a camera network without centralising footage."""

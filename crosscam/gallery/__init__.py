@@ -1,0 +1,1 @@
+"""A camera's sightings, on disk and in memory."""

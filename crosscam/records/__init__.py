@@ -1,0 +1,1 @@
+"""Sightings, and the tables that carry them."""

@@ -1,0 +1,55 @@
+"""The sightings table: the one form in which sightings travel in bulk."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+#: Every column that a table may have. `camera`, `time` and `id` are always present and never
+#: null once a table has been read; the others may be absent.
+SCHEMA = pa.schema(
+    [
+        ("id", pa.string()),
+        ("camera", pa.string()),
+        ("time", pa.timestamp("us", tz="UTC")),
+        ("embedding", pa.list_(pa.float32())),
+        ("image", pa.binary()),
+        ("track", pa.string()),
+        ("source", pa.string()),
+        ("offset_s", pa.float64()),
+        ("box", pa.list_(pa.float32())),  # left, top, right, bottom, in the frame's pixels
+        ("identity", pa.string()),
+        ("split", pa.string()),
+    ]
+)
+
+
+def seconds(table: pa.Table) -> NDArray[np.float64]:
+    """Return the `time` column as seconds since 1970 UTC."""
+    microseconds = table["time"].cast(SCHEMA.field("time").type).cast(pa.int64())
+    return microseconds.to_numpy() / 1e6
+
+
+def time_column(times: NDArray[np.float64]) -> pa.Array:
+    """Return seconds since 1970 UTC as a `time` column."""
+    return pa.array(np.round(times * 1e6).astype(np.int64), SCHEMA.field("time").type)
+
+
+def embeddings(table: pa.Table) -> NDArray[np.float32]:
+    """Return the `embedding` column, whose lists must be of one length, as an (n, d) array."""
+    values = table["embedding"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
+    return values.astype(np.float32, copy=False).reshape(len(table), -1 if len(table) else 0)
+
+
+def embedding_column(vectors: NDArray[np.floating]) -> pa.Array:
+    """Return an (n, d) array as an `embedding` column."""
+    offsets = np.arange(len(vectors) + 1, dtype=np.int32) * vectors.shape[1]
+    return pa.ListArray.from_arrays(offsets, vectors.astype(np.float32, copy=False).ravel())
+
+
+def sighting_keys(ids: Iterable[str]) -> NDArray[np.int64]:
+    """Return the 64-bit key that stands for each id in memory and in bids."""
+    digests = b"".join([hashlib.blake2b(name.encode(), digest_size=8).digest() for name in ids])
+    return np.frombuffer(digests, dtype="<i8")

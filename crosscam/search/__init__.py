@@ -1,0 +1,1 @@
+"""The round loop, and the scoring and allocation that it drives."""
