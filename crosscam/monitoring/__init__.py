@@ -1,0 +1,1 @@
+"""What a site measures about itself, for Prometheus."""

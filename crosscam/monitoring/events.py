@@ -1,0 +1,30 @@
+"""What a replica reports to the holder of the site's totals, with the state that it saves."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class RoundEvent(NamedTuple):
+    """One round that was run and saved. A retry that replays a round is not one."""
+
+    first: bool
+    seconds: float
+    cameras_asked: int
+    #: The camera of each uploaded crop, one entry a crop.
+    uploads: Sequence[str]
+    #: The cameras that did not answer in time.
+    missing: Sequence[str]
+    bytes_down: int
+    bytes_up: int
+
+
+class MatchEvent(NamedTuple):
+    """The first confirmation in a search."""
+
+    #: The round, from 1, in which the confirmed crop was uploaded: the transmission number.
+    round: int
+    #: From the start of the search to the confirmation.
+    seconds: float
+
+
+Event = RoundEvent | MatchEvent
