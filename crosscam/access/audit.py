@@ -1,0 +1,99 @@
+"""The audit log: entries are only added, and each one's hash covers all before it."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from crosscam.database import Database
+from crosscam.errors import ConflictError
+
+_SCHEMA = """
+CREATE TABLE entries (
+    number INTEGER PRIMARY KEY, time TEXT NOT NULL, user TEXT NOT NULL,
+    action TEXT NOT NULL, details TEXT NOT NULL, hash TEXT NOT NULL
+);
+CREATE TRIGGER no_change BEFORE UPDATE ON entries BEGIN SELECT RAISE(ABORT, 'append only'); END;
+CREATE TRIGGER no_removal BEFORE DELETE ON entries BEGIN SELECT RAISE(ABORT, 'append only'); END
+"""
+_START = "0" * 64
+
+
+class Entry(BaseModel):
+    """One action. `hash` is the SHA-256 of the previous entry's hash and the other fields."""
+
+    number: int
+    time: str
+    user: str
+    action: str
+    details: dict[str, Any]
+    hash: str
+
+    def hash_after(self, previous: str) -> str:
+        """Return the hash that this entry must have if it follows `previous`."""
+        fields = [previous, self.number, self.time, self.user, self.action, self.details]
+        text = json.dumps(fields, sort_keys=True, separators=(",", ":"))
+        return hashlib.sha256(text.encode()).hexdigest()
+
+
+class AuditLog:
+    """Who did what on a site. It holds names, ids and reasons, and never an image."""
+
+    def __init__(self, folder: Path) -> None:
+        self._database = Database(folder / "audit.sqlite", _SCHEMA, version=1)
+
+    def record(self, user: str, action: str, /, **details: Any) -> None:
+        """Add an entry durably. `details` hold JSON's types, or times; bytes are refused."""
+        text = json.dumps(details, default=datetime.isoformat)
+        with self._database.transaction() as sql:
+            sql.execute("BEGIN IMMEDIATE")
+            last = sql.execute("SELECT number, hash FROM entries ORDER BY number DESC LIMIT 1")
+            number, previous = last.fetchone() or (0, _START)
+            now = datetime.now(UTC).isoformat(timespec="milliseconds")
+            row = (number + 1, now, user, action, text)
+            digest = _entry(*row, "").hash_after(previous)
+            sql.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", (*row, digest))
+
+    def entries(self, after: int = 0, limit: int = 1000) -> list[Entry]:
+        """Return the first `limit` entries whose number is above `after`."""
+        with self._database.transaction() as sql:
+            rows = sql.execute(
+                "SELECT * FROM entries WHERE number > ? ORDER BY number LIMIT ?", (after, limit)
+            ).fetchall()
+        return [_entry(*row) for row in rows]
+
+
+def _entry(number: int, time: str, user: str, action: str, details: str, digest: str) -> Entry:
+    try:
+        return Entry(
+            number=number,
+            time=time,
+            user=user,
+            action=action,
+            details=json.loads(details),
+            hash=digest,
+        )
+    except ValueError as error:
+        raise ConflictError(f"the audit log was altered: entry {number} is unreadable") from error
+
+
+def verify(entries: Iterable[Entry], known_hash: str | None = None) -> tuple[int, str]:
+    """Check a whole log, in order, and return its length and its last hash.
+
+    The chain shows any entry that was changed or removed. It cannot show that the end was cut
+    off, or that the whole was rewritten: a `known_hash` from an earlier check, kept elsewhere, does.
+    """
+    count, previous = 0, _START
+    known = known_hash in (None, _START)
+    for count, entry in enumerate(entries, start=1):
+        if entry.number != count or entry.hash != entry.hash_after(previous):
+            raise ConflictError(f"the audit log was altered at entry {count}")
+        previous = entry.hash
+        known = known or entry.hash == known_hash
+    if not known:
+        raise ConflictError(f"the audit log was cut short or rewritten: {known_hash} is not in it")
+    return count, previous

@@ -1,0 +1,240 @@
+"""The store of users and their credentials.
+
+A credential is 256 random bits, so a plain SHA-256 is as hard to reverse as a slow hash.
+"""
+
+import hashlib
+import math
+import os
+import secrets
+import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from crosscam.access.errors import CredentialError, TooManyRequestsError
+from crosscam.access.roles import Role, User
+from crosscam.database import Database
+from crosscam.errors import ConflictError, NotFoundError
+
+SESSION_S = 12 * 3600
+LINK_S = 3600
+MOST_USERS = 1000
+MOST_CREDENTIALS = 50
+
+_SCHEMA = """
+CREATE TABLE users (name TEXT PRIMARY KEY COLLATE NOCASE, record TEXT);
+CREATE TABLE credentials (
+    digest TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    user TEXT NOT NULL REFERENCES users,
+    parent TEXT REFERENCES credentials ON DELETE CASCADE,
+    created REAL NOT NULL,
+    expires REAL NOT NULL
+)
+"""
+_ID_LENGTH = 12
+
+
+class Kind(StrEnum):
+    """A token goes in a header, a session in a cookie; a link's code buys one session."""
+
+    TOKEN = "token"
+    SESSION = "session"
+    LINK = "link"
+
+
+@dataclass(frozen=True)
+class Credential:
+    """What a secret's digest stands for. `expires` is in seconds since 1970."""
+
+    user: User
+    kind: Kind
+    expires: float
+
+
+class Token(BaseModel):
+    """A token as it is listed, without its secret."""
+
+    id: str
+    created: datetime
+
+
+class IssuedToken(BaseModel):
+    """A new token. This is the only time that it is shown."""
+
+    user: str
+    id: str
+    token: str
+
+
+class Account(User):
+    """A user, with their tokens."""
+
+    tokens: tuple[Token, ...]
+
+
+def digest(secret: str) -> str:
+    """Return the form in which a secret is stored."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class UserStore:
+    """Users and credentials. A site always keeps an admin who holds a token."""
+
+    def __init__(self, folder: Path, clock: Callable[[], float] = time.time) -> None:
+        self._database = Database(folder / "users.sqlite", _SCHEMA, version=1)
+        self._clock = clock
+
+    def roster(self) -> dict[str, Credential]:
+        """Return every credential by its digest, for a replica to keep at hand."""
+        with self._database.transaction() as sql:
+            users = _users(sql)
+            rows = sql.execute("SELECT digest, kind, user, expires FROM credentials").fetchall()
+        return {key: Credential(users[name], Kind(kind), end) for key, kind, name, end in rows}
+
+    def accounts(self) -> list[Account]:
+        """Return the users in order of name."""
+        with self._database.transaction() as sql:
+            return [
+                Account(**dict(user), tokens=_tokens(sql, name))
+                for name, user in _users(sql).items()
+            ]
+
+    def add(self, user: User) -> IssuedToken:
+        """Add a user, with a first token. A name is never reused, so that ownership is not."""
+        with self._database.transaction() as sql:
+            if sql.execute("SELECT 1 FROM users WHERE name = ?", (user.name,)).fetchone():
+                raise ConflictError(f"the name {user.name!r} is taken, or was by a removed user")
+            if len(_users(sql)) >= MOST_USERS:
+                raise ConflictError(f"a site has at most {MOST_USERS} users")
+            sql.execute("INSERT INTO users VALUES (?, ?)", (user.name, user.model_dump_json()))
+            return self.issue(user.name)
+
+    def change(self, user: User) -> None:
+        """Replace a user's role and cameras."""
+        self._set(user.name, user.model_dump_json())
+
+    def remove(self, name: str) -> None:
+        """Remove a user and all of their credentials."""
+        self._set(name, None)
+
+    def issue(self, name: str) -> IssuedToken:
+        """Give a user a further token."""
+        with self._database.transaction() as sql:
+            _require(sql, name)
+            if len(_tokens(sql, name)) >= MOST_CREDENTIALS:
+                raise TooManyRequestsError(f"{name} has {MOST_CREDENTIALS} tokens; revoke some")
+            secret = self._insert(sql, Kind.TOKEN, name, None, math.inf)
+        return IssuedToken(user=name, id=digest(secret)[:_ID_LENGTH], token=secret)
+
+    def revoke(self, name: str, token_id: str) -> None:
+        """Revoke a token, and the sessions and links that were made with it."""
+        with self._database.transaction() as sql:
+            gone = sql.execute(
+                "DELETE FROM credentials WHERE user = ? AND kind = ? AND substr(digest, 1, ?) = ?",
+                (name, Kind.TOKEN, _ID_LENGTH, token_id),
+            )
+            if not gone.rowcount:
+                raise NotFoundError(f"{name!r} has no token {token_id!r}")
+            _keep_an_admin(sql)
+
+    def make_link(self, token_digest: str) -> str:
+        """Return a code that signs the token's holder in once, within `LINK_S`."""
+        with self._database.transaction() as sql:
+            name, _ = self._find(sql, token_digest, Kind.TOKEN)
+            return self._insert(sql, Kind.LINK, name, token_digest, LINK_S)
+
+    def sign_in(self, secret_digest: str) -> str:
+        """Trade a token, or a link's code, for a session's secret."""
+        with self._database.transaction() as sql:
+            name, parent = self._find(sql, secret_digest, Kind.TOKEN, Kind.LINK)
+            if parent:
+                sql.execute("DELETE FROM credentials WHERE digest = ?", (secret_digest,))
+            return self._insert(sql, Kind.SESSION, name, parent or secret_digest, SESSION_S)
+
+    def sign_out(self, session_digest: str) -> None:
+        """End a session."""
+        with self._database.transaction() as sql:
+            sql.execute(
+                "DELETE FROM credentials WHERE digest = ? AND kind = ?",
+                (session_digest, Kind.SESSION),
+            )
+
+    def _set(self, name: str, record: str | None) -> None:
+        with self._database.transaction() as sql:
+            _require(sql, name)
+            sql.execute("UPDATE users SET record = ? WHERE name = ?", (record, name))
+            if record is None:
+                sql.execute("DELETE FROM credentials WHERE user = ?", (name,))
+            _keep_an_admin(sql)
+
+    def _find(self, sql: sqlite3.Connection, key: str, *kinds: Kind) -> tuple[str, str | None]:
+        row = sql.execute(
+            "SELECT kind, user, parent FROM credentials WHERE digest = ? AND expires > ?",
+            (key, self._clock()),
+        ).fetchone()
+        if row is None or row[0] not in kinds:
+            raise CredentialError("this needs a token, or a link that is unused and not expired")
+        return row[1], row[2]
+
+    def _insert(
+        self, sql: sqlite3.Connection, kind: Kind, name: str, parent: str | None, life_s: float
+    ) -> str:
+        """Store a new secret's digest, dropping expired ones and the oldest past the limit."""
+        secret, now = f"cc_{secrets.token_urlsafe(32)}", self._clock()
+        sql.execute(
+            "DELETE FROM credentials WHERE expires <= ? OR digest IN (SELECT digest FROM"
+            " credentials WHERE user = ? AND kind = ? ORDER BY created DESC LIMIT -1 OFFSET ?)",
+            (now, name, kind, MOST_CREDENTIALS - 1),
+        )
+        sql.execute(
+            "INSERT INTO credentials VALUES (?, ?, ?, ?, ?, ?)",
+            (digest(secret), kind, name, parent, now, now + life_s),
+        )
+        return secret
+
+
+def _users(sql: sqlite3.Connection) -> dict[str, User]:
+    rows = sql.execute("SELECT name, record FROM users WHERE record IS NOT NULL ORDER BY name")
+    return {name: User.model_validate_json(record) for name, record in rows}
+
+
+def _tokens(sql: sqlite3.Connection, name: str) -> tuple[Token, ...]:
+    rows = sql.execute(
+        "SELECT digest, created FROM credentials WHERE user = ? AND kind = ? ORDER BY created",
+        (name, Kind.TOKEN),
+    )
+    return tuple(
+        Token(id=key[:_ID_LENGTH], created=datetime.fromtimestamp(created, UTC))
+        for key, created in rows
+    )
+
+
+def _require(sql: sqlite3.Connection, name: str) -> None:
+    if name not in _users(sql):
+        raise NotFoundError(f"there is no user {name!r}")
+
+
+def _keep_an_admin(sql: sqlite3.Connection) -> None:
+    if not any(user.role is Role.ADMIN and _tokens(sql, user.name) for user in _users(sql).values()):
+        raise ConflictError("that would leave the site with no admin who holds a token")
+
+
+def write_secret(path: Path, secret: str) -> None:
+    """Write a file that only its owner can read."""
+    path.unlink(missing_ok=True)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(secret + "\n")
+
+
+def create_admin(folder: Path, token_path: Path) -> str:
+    """Make the site's first user, `admin`, and write their token to an owner-only file."""
+    token = UserStore(folder).add(User(name="admin", role=Role.ADMIN)).token
+    write_secret(token_path, token)
+    return token
