@@ -1,0 +1,1 @@
+"""The HTTP API's request and reply models, and a typed client for them."""

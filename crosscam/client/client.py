@@ -1,0 +1,140 @@
+"""The typed client of a running site."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from crosscam.client.models import (
+    Answers,
+    Result,
+    RoundReply,
+    RoundRequest,
+    SearchDetail,
+    SearchInfo,
+    SearchRequest,
+    Shares,
+)
+from crosscam.client.site_models import (
+    CameraInfo,
+    EraseReply,
+    EraseRequest,
+    FitReply,
+    FitRequest,
+    IngestReply,
+    ModelInfo,
+    Sighting,
+    SiteInfo,
+)
+from crosscam.client.transport import Transport, segment
+from crosscam.client.wire import ARROW_STREAM
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Client(Transport):
+    """One method for each route. A refusal is raised as a `crosscam.errors` class."""
+
+    def search(self, request: SearchRequest) -> RoundReply:
+        """Start a search and return its first round."""
+        return self.call(RoundReply, "POST", "/v1/searches", request)
+
+    def next_round(
+        self,
+        last: RoundReply | SearchInfo,
+        *,
+        confirm: Iterable[Result] = (),
+        reject: Iterable[Result] = (),
+        undo: Iterable[Result] = (),
+        refresh: bool = False,
+    ) -> RoundReply:
+        """Answer results of any earlier round, and return the round that follows `last`."""
+        request = RoundRequest(
+            after=last.round if isinstance(last, RoundReply) else last.last_round.round,
+            confirm=[result.ref for result in confirm],
+            reject=[result.ref for result in reject],
+            undo=[result.ref for result in undo],
+            refresh=refresh,
+        )
+        path = f"/v1/searches/{segment(last.search_id)}/rounds"
+        return self.call(RoundReply, "POST", path, request, repeatable=True)
+
+    def answer(self, search_id: str, answers: Answers) -> SearchInfo:
+        """Record verdicts without asking for a round."""
+        path = f"/v1/searches/{segment(search_id)}/answers"
+        return self.call(SearchInfo, "POST", path, answers, repeatable=True)
+
+    def get_search(self, search_id: str, *, images: bool = True) -> SearchDetail:
+        """Return an open search with all of its results so far."""
+        path = f"/v1/searches/{segment(search_id)}"
+        return self.call(SearchDetail, "GET", path, params={"images": images})
+
+    def searches(self) -> list[SearchInfo]:
+        """Return the open searches that this user may see, newest first."""
+        return self.call(list[SearchInfo], "GET", "/v1/searches")
+
+    def share(self, search_id: str, users: Iterable[str]) -> SearchInfo:
+        """Set who, besides its owner, may open a search."""
+        path = f"/v1/searches/{segment(search_id)}/shares"
+        return self.call(SearchInfo, "PUT", path, Shares(users=list(users)))
+
+    def close_search(self, search_id: str) -> None:
+        """Close a search, and drop the cloud's copies of its crops."""
+        self.request("DELETE", f"/v1/searches/{segment(search_id)}")
+
+    def add_sightings(
+        self, camera: str, table: "pa.Table", *, fingerprint: str | None = None
+    ) -> IngestReply:
+        """Store rows of a sightings table at one camera. Sending them again changes nothing.
+
+        `fingerprint` names the backbone that made the table's embeddings, for the site to check.
+        """
+        import pyarrow as pa
+
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table)
+        response = self.request(
+            "POST",
+            f"/v1/cameras/{segment(camera)}/sightings",
+            content=sink.getvalue().to_pybytes(),
+            content_type=ARROW_STREAM,
+            params={"fingerprint": fingerprint},
+            repeatable=True,
+        )
+        return IngestReply.model_validate_json(response.content)
+
+    def recent_sightings(
+        self, camera: str, *, before: datetime | None = None, limit: int = 24
+    ) -> list[Sighting]:
+        """Return a camera's latest sightings with their crops, newest first."""
+        params = {"before": before and before.isoformat(), "limit": limit}
+        path = f"/v1/cameras/{segment(camera)}/sightings"
+        return self.call(list[Sighting], "GET", path, params=params)
+
+    def cameras(self) -> list[CameraInfo]:
+        """Return each camera's health, size and last sighting."""
+        return self.call(list[CameraInfo], "GET", "/v1/cameras")
+
+    def site(self) -> SiteInfo:
+        """Return the site's settings and what its model learned."""
+        return self.call(SiteInfo, "GET", "/v1/site")
+
+    def load_model(self, model: bytes) -> ModelInfo:
+        """Replace the site model with the content of a file that `crosscam fit` wrote."""
+        response = self.request(
+            "PUT", "/v1/model", content=model, content_type="application/octet-stream"
+        )
+        return ModelInfo.model_validate_json(response.content)
+
+    def drop_model(self) -> None:
+        """Go back to searching on appearance alone."""
+        self.request("DELETE", "/v1/model")
+
+    def fit(self, request: FitRequest | None = None) -> FitReply:
+        """Fit a model on the site's own galleries, and put it to use."""
+        return self.call(FitReply, "POST", "/v1/model/fit", request or FitRequest())
+
+    def erase(self, request: EraseRequest) -> EraseReply:
+        """Erase sightings from the cameras and the cloud."""
+        return self.call(EraseReply, "POST", "/v1/erasures", request)

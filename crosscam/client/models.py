@@ -1,0 +1,225 @@
+"""Requests and replies of the search routes.
+
+Replies give times in UTC. In a request, a time with no zone is read in the zone of the query's
+camera, or else the site's.
+"""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from crosscam.client.wire import MAX_LIST, Box, Embedding, Image, Model, Name, Reason, SightingRef
+
+Verdict = Literal["confirmed", "rejected"]
+
+
+class SearchRequest(Model):
+    """What to look for: exactly one of `image`, `embedding` and `sighting`."""
+
+    image: Image | None = None
+    """A crop, or a whole frame if `box` is given."""
+    box: Box | None = None
+    """Left, top, right and bottom of the target in `image`, in pixels."""
+    embedding: Embedding | None = None
+    fingerprint: Name | None = None
+    """The backbone that made `embedding`. If given, it must be the site's."""
+    sighting: SightingRef | None = None
+
+    camera: Name | None = None
+    """Where the photo was taken. A stored sighting brings its own camera and time."""
+    time: datetime | None = None
+    """When the photo was taken."""
+    target_time: datetime | None = None
+    """Look for the match that is closest to this time."""
+    tolerance_s: float | None = Field(None, gt=0, le=1e9)
+    """How far off `target_time` may be."""
+    start: datetime | None = None
+    """Leave out sightings before this time."""
+    end: datetime | None = None
+    """Leave out sightings after this time."""
+    cameras: list[Name] | None = Field(None, min_length=1, max_length=MAX_LIST)
+    """Search only these cameras."""
+    strategy: Name | None = None
+    """The site's default if not given."""
+    budget: int | None = Field(None, ge=1)
+    """Crops in each round. The site's default if not given."""
+    reason: Reason = ""
+    """Why this search is made. It goes to the audit log."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(source is not None for source in (self.image, self.embedding, self.sighting)) != 1:
+            raise ValueError("give exactly one of image, embedding and sighting")
+        if self.box is not None and self.image is None:
+            raise ValueError("box needs image")
+        if self.sighting is not None and (self.camera is not None or self.time is not None):
+            raise ValueError("a stored sighting has its own camera and time: leave them out")
+        if self.tolerance_s is not None and self.target_time is None:
+            raise ValueError("tolerance_s needs target_time")
+        return self
+
+
+class Answers(Model):
+    """The operator's verdicts on results of this search. A later verdict replaces an earlier."""
+
+    confirm: list[SightingRef] = Field([], max_length=MAX_LIST)
+    reject: list[SightingRef] = Field([], max_length=MAX_LIST)
+    undo: list[SightingRef] = Field([], max_length=MAX_LIST)
+    """Take back the verdict on these."""
+
+    def verdicts(self) -> dict[tuple[str, str], Verdict | None]:
+        """Return the verdict for each (camera, id); None takes one back."""
+        groups: list[tuple[list[SightingRef], Verdict | None]] = [
+            (self.confirm, "confirmed"),
+            (self.reject, "rejected"),
+            (self.undo, None),
+        ]
+        return {(ref.camera, ref.id): verdict for refs, verdict in groups for ref in refs}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.verdicts()) < len(self.confirm) + len(self.reject) + len(self.undo):
+            raise ValueError("a sighting is named twice among confirm, reject and undo")
+        return self
+
+
+class RoundRequest(Answers):
+    """Answers, and a request for the round that follows `after`."""
+
+    after: int = Field(ge=1, le=2**31)
+    """The number of the last round that you have. Sending the request again repeats its reply."""
+    refresh: bool = False
+    """Take in sightings stored since the search began."""
+
+
+class Result(Model):
+    """An uploaded sighting: a possible match until the operator confirms it."""
+
+    camera: str
+    id: str
+    time: datetime
+    round: int
+    rank: int
+    """The order of upload within the search, from 1."""
+    score: float
+    """Larger is better. It orders results and is not a probability."""
+    probability: float | None = None
+    """The calibrated chance that this is the target; null if the site model cannot give one."""
+    visit: str
+    """The same for the results from one pass of one camera."""
+    verdict: Verdict | None = None
+    image: Image | None = None
+    track: str | None = None
+    source: str | None = None
+    offset_s: float | None = None
+    box: Box | None = None
+
+    @property
+    def ref(self) -> SightingRef:
+        """The name by which to confirm, reject or search from this result."""
+        return SightingRef(camera=self.camera, id=self.id)
+
+
+class Visit(Model):
+    """The results from one pass of one camera."""
+
+    visit: str
+    camera: str
+    start: datetime
+    end: datetime
+    ids: list[str]
+    probability: float | None
+    """That of its likeliest result."""
+    verdict: Verdict | None
+    """Confirmed if any of its results is, and rejected if all are."""
+
+
+class Cost(Model):
+    """What a search has moved between the cameras and the cloud so far."""
+
+    rounds: int = 0
+    crops: int = 0
+    bytes_up: int = 0
+    bytes_down: int = 0
+
+
+class Gap(Model):
+    """A time during which a camera was not recording."""
+
+    camera: str
+    start: datetime
+    end: datetime | None
+    """Null while it lasts."""
+
+
+class RoundSummary(Model):
+    """How one round went."""
+
+    round: int
+    shares: dict[str, int]
+    """Where the budget went: crops by camera."""
+    cameras_asked: int
+    missing: list[str]
+    """Cameras that did not answer. They rejoin the search when they return."""
+    not_recording: list[Gap] = []
+    """The latest gaps in the recording of the cameras and times that the search covers."""
+    likely_match_remains: bool | None
+    """False once nothing likely is left to upload; null without calibrated probabilities."""
+    exhausted: bool
+    """Every sighting that passes the filters has been uploaded."""
+    cost: Cost
+
+
+class RoundReply(RoundSummary):
+    """One round of a search, best result first."""
+
+    search_id: str
+    results: list[Result]
+    visits: list[Visit]
+
+
+class QueryInfo(Model):
+    """What a search looks for, as the site understood it."""
+
+    kind: Literal["image", "embedding", "sighting"]
+    sighting: SightingRef | None = None
+    camera: str | None = None
+    time: datetime | None = None
+    target_time: datetime | None = None
+    tolerance_s: float | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    cameras: list[str] | None = None
+    strategy: str
+    budget: int
+
+
+class SearchInfo(Model):
+    """An open search, without its results."""
+
+    search_id: str
+    owner: str
+    shared_with: list[str] = []
+    reason: str
+    query: QueryInfo
+    created: datetime
+    fingerprint: str | None
+    """The backbone's."""
+    model_version: str | None
+    """The site model of the latest round; null if it ran on appearance alone."""
+    last_round: RoundSummary
+
+
+class SearchDetail(SearchInfo):
+    """An open search with all that it has uploaded, enough to resume it."""
+
+    query_image: Image | None = None
+    results: list[Result]
+    visits: list[Visit]
+
+
+class Shares(Model):
+    """The users, besides its owner, who may open a search."""
+
+    users: list[Name] = Field(max_length=1000)

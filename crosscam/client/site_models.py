@@ -1,0 +1,179 @@
+"""Requests and replies of the routes for cameras, ingest, the site model and erasure."""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from crosscam.client.wire import MAX_LIST, Box, Image, Model, Name, Reason, SightingRef
+
+
+class NewSighting(Model):
+    """A sighting to store. It needs an image or an embedding, and may have both."""
+
+    time: str | float
+    """ISO 8601, or seconds since 1970. With no zone, it is read in the camera's."""
+    id: str | None = None
+    """Derived from the content if not given."""
+    image: Image | None = None
+    embedding: list[float] | None = None
+    track: str | None = None
+    source: str | None = None
+    offset_s: float | None = None
+    box: Box | None = None
+    """Where the crop lay in its frame."""
+
+
+class NewSightings(Model):
+    """A batch of sightings for one camera."""
+
+    sightings: list[NewSighting]
+
+
+class Refusal(Model):
+    """A row that was not stored."""
+
+    name: str
+    reason: str
+
+
+class IngestReply(Model):
+    """What became of a batch. Stored rows are durable."""
+
+    stored: int = 0
+    duplicates: int = 0
+    """Rows that were already there, or that were erased and stay so."""
+    refused: list[Refusal] = []
+
+
+class Sighting(Model):
+    """A stored sighting."""
+
+    camera: str
+    id: str
+    time: datetime
+    image: Image | None = None
+    track: str | None = None
+    source: str | None = None
+    offset_s: float | None = None
+    box: Box | None = None
+
+
+class CameraInfo(Model):
+    """A camera's health and size. The figures are null while it does not answer."""
+
+    name: str
+    healthy: bool
+    problem: str | None = None
+    sightings: int | None = None
+    last_sighting: datetime | None = None
+    zone: str
+    position: tuple[float, float] | None = None
+    clock_offset_s: float | None = None
+    """How far ahead of the others its clock lately seemed to the site model."""
+
+
+class Link(Model):
+    """A way between two cameras that the site model learned."""
+
+    source: str
+    target: str
+    share: float
+    """Of the matches of what `source` sees, the part that is at `target`."""
+    delay_s: float
+    """The commonest delay."""
+
+
+class ClockFault(Model):
+    """A clock that looks offset, or that jumped."""
+
+    camera: str
+    offset_s: float
+    """Seconds ahead of the other cameras; negative if behind."""
+    since: datetime | None = None
+    """When it jumped, by that camera's clock; null if it was off from the start."""
+
+
+class ModelInfo(Model):
+    """What a site model learned."""
+
+    version: str
+    fingerprint: str | None
+    cameras: list[str]
+    links: list[Link]
+    clocks: list[ClockFault]
+
+
+class SiteInfo(Model):
+    """The site's settings that a client needs."""
+
+    name: str
+    zone: str
+    simulated: bool
+    backbone: str
+    fingerprint: str | None
+    budget: int
+    strategy: str
+    strategies: list[str]
+    model: ModelInfo | None
+    """Null while the site searches on appearance alone."""
+    sample_queries: list[SightingRef] = []
+
+
+class FitRequest(Model):
+    """Fit a site model on a sample of the galleries, and on operators' confirmations."""
+
+    sample: int = Field(50_000, ge=100, le=500_000)
+    """The most sightings to draw from all cameras together. They are not kept."""
+    seed: int = Field(0, ge=0, lt=2**32)
+
+
+class FitReply(Model):
+    """The model that is now in use, and what it was fitted on."""
+
+    model: ModelInfo
+    sampled: int
+    confirmations: int
+    missing: list[str]
+    """Cameras that did not answer, and so are not in the sample."""
+
+
+class EraseRequest(Model):
+    """What to erase: exactly one of `sightings`, `camera` with its times, and `search_id`."""
+
+    sightings: list[SightingRef] | None = Field(None, min_length=1, max_length=MAX_LIST)
+    camera: Name | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    search_id: Name | None = None
+    """Erase this search's confirmed matches."""
+    dry_run: bool = False
+    reason: Reason = ""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(given is not None for given in (self.sightings, self.camera, self.search_id)) != 1:
+            raise ValueError("give exactly one of sightings, camera and search_id")
+        if len({given is None for given in (self.camera, self.start, self.end)}) != 1:
+            raise ValueError("camera, start and end go together")
+        return self
+
+
+class EraseReply(Model):
+    """What was erased or, in a dry run, would be."""
+
+    dry_run: bool
+    erased: dict[str, int]
+    """Sightings, by camera."""
+    copies: int
+    """Crops that open searches held."""
+    cases: list[str]
+    """Saved cases that hold any of these sightings. They keep them until they are deleted."""
+    pending: list[str]
+    """Cameras that did not answer. Unless this is a dry run, they erase when they return."""
+
+
+class Health(Model):
+    """The reply of `/healthz`."""
+
+    ok: bool

@@ -1,0 +1,138 @@
+"""HTTP to one site: the credential, retries, and refusals raised as `crosscam.errors`."""
+
+import time
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, TypeAdapter
+
+from crosscam import errors
+
+Reply = TypeVar("Reply")
+
+_RETRIED = {429, 502, 503}
+
+
+def segment(name: str) -> str:
+    """Return a name as one segment of a URL's path, whatever characters it holds."""
+    return quote(name, safe="").replace(".", "%2E")
+
+
+@cache
+def _adapter(reply: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(reply)
+
+
+def _refusal(response: httpx.Response) -> errors.CrosscamError:
+    status = response.status_code
+    if response.headers.get("content-type") != "application/json":
+        # Not the application's reply: a proxy's, when no replica took or finished the request.
+        kind = errors.UnavailableError if status >= 500 else errors.CrosscamError
+        return kind(f"the site answered {status} {response.reason_phrase}")
+    kinds = {kind.status: kind for kind in reversed(errors.CrosscamError.__subclasses__())}
+    error = kinds.get(status, errors.CrosscamError)(response.json()["detail"])
+    error.status = status
+    return error
+
+
+class Transport:
+    """A connection to a site.
+
+    Args:
+        url: The site's address, such as `http://127.0.0.1:8000`.
+        token: A user's bearer token.
+        timeout_s: How long to wait for one reply.
+        retries: How often to repeat, with back-off, a request that is safe to repeat when the
+            site is busy or does not answer.
+        http: A client to use instead of a new one, for TLS settings or tests.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str | None = None,
+        *,
+        timeout_s: float = 300.0,
+        retries: int = 4,
+        http: httpx.Client | None = None,
+    ) -> None:
+        self.url = url.rstrip("/")
+        self.retries = retries
+        self._headers = {"authorization": f"Bearer {token}"} if token else {}
+        self._http = http or httpx.Client(timeout=httpx.Timeout(timeout_s, connect=10.0))
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        content: bytes | None = None,
+        content_type: str = "application/json",
+        params: Mapping[str, Any] | None = None,
+        repeatable: bool | None = None,
+    ) -> httpx.Response:
+        """Send a request and return its successful response.
+
+        `repeatable` says that sending it twice does no harm; by default all but a POST are.
+        """
+        repeatable = method != "POST" if repeatable is None else repeatable
+        headers = self._headers | ({} if content is None else {"content-type": content_type})
+        query = {key: value for key, value in (params or {}).items() if value is not None}
+        retries = self.retries
+        while True:
+            try:
+                return self._send(method, path, content, headers, query)
+            except errors.CrosscamError as error:
+                refused_unread = error.status == 429
+                if not (retries and error.status in _RETRIED and (repeatable or refused_unread)):
+                    raise
+            time.sleep(0.25 * 2 ** min(self.retries - retries, 4))
+            retries -= 1
+
+    def call(
+        self,
+        reply: type[Reply],
+        method: str,
+        path: str,
+        body: BaseModel | None = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        repeatable: bool | None = None,
+    ) -> Reply:
+        """Send `body` as JSON, and return the response read as `reply`."""
+        content = None if body is None else body.model_dump_json(exclude_defaults=True).encode()
+        response = self.request(method, path, content=content, params=params, repeatable=repeatable)
+        return _adapter(reply).validate_json(response.content)  # type: ignore[arg-type]
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        content: bytes | None,
+        headers: dict[str, str],
+        query: dict[str, Any],
+    ) -> httpx.Response:
+        try:
+            response = self._http.request(
+                method, self.url + path, content=content, headers=headers, params=query or None
+            )
+        except (httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
+            raise errors.InputError(f"{self.url!r} is not a site's address: {error}") from error
+        except httpx.TransportError as error:
+            raise errors.UnavailableError(f"no answer from {self.url}: {error}") from error
+        if not response.is_success:
+            raise _refusal(response)
+        return response
+
+    def close(self) -> None:
+        """Close the connection."""
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,61 @@
+"""The base model and the field types that the API's bodies share."""
+
+import base64
+from typing import Annotated
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+)
+
+ARROW_STREAM = "application/vnd.apache.arrow.stream"
+MAX_DIMENSION = 65_536
+MAX_LIST = 100_000
+
+
+class Model(BaseModel):
+    """A body that refuses unknown keys, NaN and infinity."""
+
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+def _decode(value: object) -> object:
+    return base64.b64decode(value, validate=True) if isinstance(value, str) else value
+
+
+def _encode(value: bytes) -> str:
+    return base64.b64encode(value).decode("ascii")
+
+
+#: An image file's bytes in Python, and standard base64 in JSON.
+Image = Annotated[
+    bytes,
+    BeforeValidator(_decode),
+    PlainSerializer(_encode, when_used="json"),
+    WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
+]
+Name = Annotated[str, Field(min_length=1, max_length=512)]
+Reason = Annotated[str, Field(max_length=2000)]
+Embedding = Annotated[list[float], Field(min_length=1, max_length=MAX_DIMENSION)]
+#: Left, top, right and bottom, in the frame's pixels.
+Box = tuple[float, float, float, float]
+
+
+class SightingRef(Model):
+    """A stored sighting. An id is unique within its camera."""
+
+    camera: Name
+    id: Name
+
+
+class Problem(Model):
+    """The body of every refusal."""
+
+    detail: str
+    """One line that names the cause."""

@@ -1,0 +1,1 @@
+"""What the cloud stores: open searches, the site model and the ledger of erasures."""
