@@ -32,17 +32,17 @@ class SearchRequest(Model):
     """When the photo was taken."""
     target_time: datetime | None = None
     """Look for the match that is closest to this time."""
-    tolerance_s: float | None = Field(None, gt=0, le=1e9)
+    tolerance_s: float | None = Field(default=None, gt=0, le=1e9)
     """How far off `target_time` may be."""
     start: datetime | None = None
     """Leave out sightings before this time."""
     end: datetime | None = None
     """Leave out sightings after this time."""
-    cameras: list[Name] | None = Field(None, min_length=1, max_length=MAX_LIST)
+    cameras: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_LIST)
     """Search only these cameras."""
     strategy: Name | None = None
     """The site's default if not given."""
-    budget: int | None = Field(None, ge=1)
+    budget: int | None = Field(default=None, ge=1)
     """Crops in each round. The site's default if not given."""
     reason: Reason = ""
     """Why this search is made. It goes to the audit log."""
@@ -63,9 +63,9 @@ class SearchRequest(Model):
 class Answers(Model):
     """The operator's verdicts on results of this search. A later verdict replaces an earlier."""
 
-    confirm: list[SightingRef] = Field([], max_length=MAX_LIST)
-    reject: list[SightingRef] = Field([], max_length=MAX_LIST)
-    undo: list[SightingRef] = Field([], max_length=MAX_LIST)
+    confirm: list[SightingRef] = Field(default=[], max_length=MAX_LIST)
+    reject: list[SightingRef] = Field(default=[], max_length=MAX_LIST)
+    undo: list[SightingRef] = Field(default=[], max_length=MAX_LIST)
     """Take back the verdict on these."""
 
     def verdicts(self) -> dict[tuple[str, str], Verdict | None]:
@@ -162,7 +162,7 @@ class RoundSummary(Model):
     cameras_asked: int
     missing: list[str]
     """Cameras that did not answer. They rejoin the search when they return."""
-    not_recording: list[Gap] = []
+    not_recording: list[Gap] = Field(default=[])
     """The latest gaps in the recording of the cameras and times that the search covers."""
     likely_match_remains: bool | None
     """False once nothing likely is left to upload; null without calibrated probabilities."""
@@ -200,7 +200,7 @@ class SearchInfo(Model):
 
     search_id: str
     owner: str
-    shared_with: list[str] = []
+    shared_with: list[str] = Field(default=[])
     reason: str
     query: QueryInfo
     created: datetime

@@ -33,6 +33,8 @@ class NewSightings(Model):
 class Refusal(Model):
     """A row that was not stored."""
 
+    row: int
+    """Its place in the batch, from 0."""
     name: str
     reason: str
 
@@ -43,7 +45,7 @@ class IngestReply(Model):
     stored: int = 0
     duplicates: int = 0
     """Rows that were already there, or that were erased and stay so."""
-    refused: list[Refusal] = []
+    refused: list[Refusal] = Field(default=[])
 
 
 class Sighting(Model):
@@ -117,15 +119,15 @@ class SiteInfo(Model):
     strategies: list[str]
     model: ModelInfo | None
     """Null while the site searches on appearance alone."""
-    sample_queries: list[SightingRef] = []
+    sample_queries: list[SightingRef] = Field(default=[])
 
 
 class FitRequest(Model):
     """Fit a site model on a sample of the galleries, and on operators' confirmations."""
 
-    sample: int = Field(50_000, ge=100, le=500_000)
+    sample: int = Field(default=50_000, ge=100, le=500_000)
     """The most sightings to draw from all cameras together. They are not kept."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 class FitReply(Model):
@@ -141,7 +143,7 @@ class FitReply(Model):
 class EraseRequest(Model):
     """What to erase: exactly one of `sightings`, `camera` with its times, and `search_id`."""
 
-    sightings: list[SightingRef] | None = Field(None, min_length=1, max_length=MAX_LIST)
+    sightings: list[SightingRef] | None = Field(default=None, min_length=1, max_length=MAX_LIST)
     camera: Name | None = None
     start: datetime | None = None
     end: datetime | None = None
