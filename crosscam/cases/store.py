@@ -1,0 +1,122 @@
+"""The store of saved cases."""
+
+import sqlite3
+from collections.abc import Collection
+from pathlib import Path
+
+from crosscam.access.errors import ForbiddenError, TooManyRequestsError
+from crosscam.access.roles import Role, User
+from crosscam.cases.models import Case, CaseInfo
+from crosscam.database import Database
+from crosscam.errors import NotFoundError
+
+MOST_CASES_FOR_A_USER = 1000
+
+_SCHEMA = """
+CREATE TABLE cases (id TEXT PRIMARY KEY, owner TEXT NOT NULL, info TEXT NOT NULL);
+CREATE TABLE contents (case_id TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, json TEXT);
+CREATE TABLE held (
+    case_id TEXT NOT NULL REFERENCES cases ON DELETE CASCADE,
+    camera TEXT NOT NULL, sighting TEXT NOT NULL, time REAL NOT NULL
+);
+CREATE INDEX held_by_camera ON held (camera, time);
+CREATE INDEX held_by_case ON held (case_id)
+"""
+
+
+class CaseStore:
+    """Cases with their crops. A case that a user may not open is, to them, not there."""
+
+    def __init__(self, folder: Path) -> None:
+        self._database = Database(folder / "cases.sqlite", _SCHEMA, version=1)
+
+    def save(self, case: Case) -> CaseInfo:
+        """Store a new case."""
+        info = CaseInfo(**{name: getattr(case, name) for name in CaseInfo.model_fields})
+        held = [(match.camera, match.id, match.time) for match in case.matches]
+        if case.query.sighting and case.query.time:
+            held.append((case.query.sighting.camera, case.query.sighting.id, case.query.time))
+        with self._database.transaction() as sql:
+            owned = sql.execute("SELECT count(*) FROM cases WHERE owner = ?", (case.owner,))
+            if owned.fetchone()[0] >= MOST_CASES_FOR_A_USER:
+                raise TooManyRequestsError(
+                    f"a user keeps at most {MOST_CASES_FOR_A_USER} cases; delete some"
+                )
+            sql.execute(
+                "INSERT INTO cases VALUES (?, ?, ?)",
+                (case.case_id, case.owner, info.model_dump_json()),
+            )
+            sql.execute(
+                "INSERT INTO contents VALUES (?, ?)", (case.case_id, case.model_dump_json())
+            )
+            sql.executemany(
+                "INSERT INTO held VALUES (?, ?, ?, ?)",
+                [(case.case_id, camera, name, time.timestamp()) for camera, name, time in held],
+            )
+        return info
+
+    def visible(self, user: User) -> list[CaseInfo]:
+        """Return the cases that a user may open, newest first."""
+        with self._database.transaction() as sql:
+            rows = sql.execute("SELECT info FROM cases ORDER BY rowid DESC").fetchall()
+        cases = (CaseInfo.model_validate_json(info) for (info,) in rows)
+        return [case for case in cases if _may_open(user, case)]
+
+    def read(self, user: User, case_id: str) -> Case:
+        """Return a case with its crops."""
+        with self._database.transaction() as sql:
+            info = _find(sql, user, case_id)
+            row = sql.execute("SELECT json FROM contents WHERE case_id = ?", (case_id,)).fetchone()
+        return Case.model_validate_json(row[0]).model_copy(update=dict(info))
+
+    def share(self, user: User, case_id: str, names: Collection[str]) -> CaseInfo:
+        """Set who, besides its owner, may open a case."""
+        with self._database.transaction() as sql:
+            info = _find_own(sql, user, case_id)
+            info.shared_with = sorted(set(names))
+            sql.execute("UPDATE cases SET info = ? WHERE id = ?", (info.model_dump_json(), case_id))
+        return info
+
+    def delete(self, user: User, case_id: str) -> None:
+        """Delete a case, leaving its crops in none of the store's files."""
+        with self._database.transaction() as sql:
+            _find_own(sql, user, case_id)
+            sql.execute("DELETE FROM cases WHERE id = ?", (case_id,))
+        self._database.scrub()
+
+    def holding(
+        self,
+        camera: str,
+        ids: Collection[str] | None = None,
+        start: float | None = None,
+        end: float | None = None,
+    ) -> list[str]:
+        """Return the cases that hold any of a camera's sightings with these ids and times (UTC s)."""
+        with self._database.transaction() as sql:
+            rows = sql.execute(
+                "SELECT case_id, sighting FROM held WHERE camera = ?"
+                " AND time BETWEEN coalesce(?, time) AND coalesce(?, time)",
+                (camera, start, end),
+            ).fetchall()
+        wanted = None if ids is None else set(ids)
+        return sorted({case for case, name in rows if wanted is None or name in wanted})
+
+
+def _may_open(user: User, case: CaseInfo) -> bool:
+    query = case.query
+    sees_source = query.camera is None or user.sees(query.camera)
+    return sees_source and user.may_open(case.owner, case.shared_with, query.cameras)
+
+
+def _find(sql: sqlite3.Connection, user: User, case_id: str) -> CaseInfo:
+    row = sql.execute("SELECT info FROM cases WHERE id = ?", (case_id,)).fetchone()
+    if row is None or not _may_open(user, info := CaseInfo.model_validate_json(row[0])):
+        raise NotFoundError(f"there is no case {case_id!r}")
+    return info
+
+
+def _find_own(sql: sqlite3.Connection, user: User, case_id: str) -> CaseInfo:
+    info = _find(sql, user, case_id)
+    if user.name != info.owner and user.role is not Role.ADMIN:
+        raise ForbiddenError(f"only {info.owner} or an admin may change this case")
+    return info
