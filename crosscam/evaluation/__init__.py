@@ -1,0 +1,1 @@
+"""Replay of labelled sightings through the round loop, and the metrics of the result."""

@@ -1,0 +1,1 @@
+"""A seeded simulator of walkers on a network of cameras."""

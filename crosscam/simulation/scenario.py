@@ -1,0 +1,48 @@
+"""What to simulate."""
+
+from dataclasses import dataclass
+
+from crosscam.errors import InputError
+
+MAX_CAMERAS = 20_000
+MAX_SIGHTINGS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The size of a simulated site and of its history. Equal scenarios give equal sightings.
+
+    Attributes:
+        sightings: Rows in the gallery split.
+        hours: Length of the gallery's history, which begins at `start` (UTC seconds).
+        train_sightings: Rows in the train split. They show other walkers, in the time just
+            before `start`, at the same mean traffic.
+        queries: Rows in the query split, each of another walker who is in the gallery.
+        dimension: Length of the synthetic embeddings.
+        noise: Scale of the synthetic embeddings' errors; more is a weaker backbone.
+    """
+
+    cameras: int = 8
+    sightings: int = 2_000
+    hours: float = 2.0
+    train_sightings: int = 2_000
+    queries: int = 50
+    seed: int = 0
+    start: float = 1_736_157_600.0  # Monday 2025-01-06, 10:00 UTC
+    dimension: int = 256
+    noise: float = 1.0
+
+    def __post_init__(self) -> None:
+        limits = {
+            "cameras": (2, MAX_CAMERAS),
+            "sightings": (1, MAX_SIGHTINGS),
+            "hours": (0.01, 24 * 366),
+            "train_sightings": (0, MAX_SIGHTINGS),
+            "queries": (0, MAX_SIGHTINGS),
+            "seed": (0, 2**63),
+            "dimension": (2, 4096),
+            "noise": (0, 100),
+        }
+        for name, (least, most) in limits.items():
+            if not least <= getattr(self, name) <= most:
+                raise InputError(f"{name} must be from {least} to {most:,}: {getattr(self, name)}")
