@@ -1,0 +1,51 @@
+# docs/runbook.md says what to do about each alert.
+groups:
+  - name: crosscam
+    rules:
+      - alert: SiteDown
+        expr: up{job="crosscam"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The site does not answer Prometheus.
+
+      - alert: CameraDown
+        expr: max by (camera, node) (crosscam_camera_up) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Camera {{ $labels.camera }} on {{ $labels.node }} does not answer.
+
+      # An empty corridor is no fault, so silence counts only against the same hour a week ago.
+      - alert: IngestStalled
+        expr: |
+          max by (camera) (crosscam_camera_recording) == 0
+          or
+          (
+            sum by (camera) (increase(crosscam_camera_ingested_total[1h])) == 0
+            and
+            sum by (camera) (increase(crosscam_camera_ingested_total[1h] offset 1w)) > 50
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Camera {{ $labels.camera }} has stopped storing sightings.
+
+      - alert: SlowRounds
+        expr: histogram_quantile(0.95, sum by (le) (rate(crosscam_round_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One round in twenty takes over a second.
+
+      - alert: DiskFilling
+        expr: |
+          max by (node) (
+            crosscam_node_disk_free_bytes / crosscam_node_disk_size_bytes < 0.1
+            or
+            predict_linear(crosscam_node_disk_free_bytes[6h], 24 * 3600) < 0
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The disk of {{ $labels.node }} is over 90% full, or will be full in a day.

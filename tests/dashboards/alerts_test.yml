@@ -1,0 +1,72 @@
+# For `promtool test rules`. Each alert has a series that must fire and one that must not.
+rule_files: [../../dashboards/prometheus/alerts.yml]
+evaluation_interval: 1m
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="crosscam"}', values: 1 0 1 1 0x10}
+      - {series: 'crosscam_camera_up{camera="Tor Süd", node="edge"}', values: 1 1 0x10}
+      - {series: 'crosscam_camera_up{camera="restarted", node="edge"}', values: 1 1 1 1 0 1x10}
+      - {series: 'crosscam_camera_recording{camera="unplugged"}', values: 1 0x10}
+      - {series: 'crosscam_camera_recording{camera="reconnected"}', values: 1 0 0 1x10}
+    alert_rule_test:
+      - {alertname: SiteDown, eval_time: 3m}
+      - alertname: SiteDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: crosscam}
+            exp_annotations: {summary: The site does not answer Prometheus.}
+      - alertname: CameraDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, camera: Tor Süd, node: edge}
+            exp_annotations: {summary: Camera Tor Süd on edge does not answer.}
+      - alertname: IngestStalled
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, camera: unplugged}
+            exp_annotations: {summary: Camera unplugged has stopped storing sightings.}
+
+  - interval: 10m
+    input_series:
+      - {series: 'crosscam_camera_ingested_total{camera="stalled"}', values: 0+100x1008 100800x20}
+      - {series: 'crosscam_camera_ingested_total{camera="busy"}', values: 0+100x1030}
+      - {series: 'crosscam_camera_ingested_total{camera="always quiet"}', values: 0x1030}
+    alert_rule_test:
+      - alertname: IngestStalled
+        eval_time: 170h
+        exp_alerts:
+          - exp_labels: {severity: warning, camera: stalled}
+            exp_annotations: {summary: Camera stalled has stopped storing sightings.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'crosscam_round_seconds_bucket{le="1.0"}', values: 0+100x20 2050+50x20}
+      - {series: 'crosscam_round_seconds_bucket{le="2.0"}', values: 0+100x41}
+      - {series: 'crosscam_round_seconds_bucket{le="+Inf"}', values: 0+100x41}
+    alert_rule_test:
+      - {alertname: SlowRounds, eval_time: 20m}
+      - alertname: SlowRounds
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: One round in twenty takes over a second.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'crosscam_node_disk_free_bytes{node="full"}', values: 500x60}
+      - {series: 'crosscam_node_disk_free_bytes{node="filling"}', values: 9000-10x60}
+      - {series: 'crosscam_node_disk_free_bytes{node="roomy"}', values: 9000-1x60}
+      - {series: 'crosscam_node_disk_size_bytes{node="full"}', values: 10000x60}
+      - {series: 'crosscam_node_disk_size_bytes{node="filling"}', values: 10000x60}
+      - {series: 'crosscam_node_disk_size_bytes{node="roomy"}', values: 10000x60}
+    alert_rule_test:
+      - alertname: DiskFilling
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: full}
+            exp_annotations:
+              summary: The disk of full is over 90% full, or will be full in a day.
+          - exp_labels: {severity: warning, node: filling}
+            exp_annotations:
+              summary: The disk of filling is over 90% full, or will be full in a day.
