@@ -8,18 +8,20 @@ from pathlib import Path
 
 from crosscam.errors import InputError, StorageFullError
 
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+
 
 class Database:
     """One connection whose commits survive a crash and whose deletions are overwritten."""
 
-    def __init__(self, path: Path, schema: str, version: int) -> None:
-        """Open `path`, making it with the SQL script `schema` if it is new."""
+    def __init__(self, path: Path | None, schema: str, version: int) -> None:
+        """Open `path`, making it with the SQL script `schema` if it is new; None is in memory."""
         self.path = path
         self._lock = threading.RLock()
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        if not path.exists():
+        if path and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             path.touch(mode=0o600)
-        self._connection = sqlite3.connect(path, check_same_thread=False, timeout=30)
+        self._connection = sqlite3.connect(path or ":memory:", check_same_thread=False, timeout=30)
         try:
             self._prepare(schema, version)
         except sqlite3.DatabaseError as error:
@@ -45,14 +47,14 @@ class Database:
             with self._lock, self._connection:
                 yield self._connection
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
-                raise StorageFullError(f"no room on the disk for {self.path.name}") from error
+            if error.sqlite_errorcode in _NO_ROOM:
+                raise StorageFullError("the disk is full, or refused a write") from error
             raise
 
     def scrub(self) -> None:
         """Empty the write-ahead log, so that deleted rows are left in no file."""
-        with self._lock:
-            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.transaction() as sql:
+            sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._lock:

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from crosscam.database import Database
-from crosscam.errors import ConflictError
+from crosscam.errors import ConflictError, StorageFullError
+
+MOST_UNWRITTEN = 10_000
 
 _SCHEMA = """
 CREATE TABLE entries (
@@ -45,21 +49,36 @@ class AuditLog:
 
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / "audit.sqlite", _SCHEMA, version=1)
+        self._unwritten: list[tuple[str, str, str, str]] = []
+        self._lock = threading.Lock()
 
     def record(self, user: str, action: str, /, **details: Any) -> None:
-        """Add an entry durably. `details` hold JSON's types, or times; bytes are refused."""
+        """Add an entry durably. `details` hold JSON's types, or times; bytes are refused.
+
+        On a full disk, up to `MOST_UNWRITTEN` entries wait in memory, so that searches go on.
+        """
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
         text = json.dumps(details, default=datetime.isoformat)
+        with self._lock:
+            if len(self._unwritten) >= MOST_UNWRITTEN:
+                self._write()
+            self._unwritten.append((now, user, action, text))
+            with suppress(StorageFullError):
+                self._write()
+
+    def _write(self) -> None:
         with self._database.transaction() as sql:
-            sql.execute("BEGIN IMMEDIATE")
             last = sql.execute("SELECT number, hash FROM entries ORDER BY number DESC LIMIT 1")
-            number, previous = last.fetchone() or (0, _START)
-            now = datetime.now(UTC).isoformat(timespec="milliseconds")
-            row = (number + 1, now, user, action, text)
-            digest = _entry(*row, "").hash_after(previous)
-            sql.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", (*row, digest))
+            length, digest = last.fetchone() or (0, _START)
+            for number, row in enumerate(self._unwritten, start=length + 1):
+                digest = _entry(number, *row, "").hash_after(digest)
+                sql.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", (number, *row, digest))
+        self._unwritten.clear()
 
     def entries(self, after: int = 0, limit: int = 1000) -> list[Entry]:
         """Return the first `limit` entries whose number is above `after`."""
+        with self._lock, suppress(StorageFullError):
+            self._write()
         with self._database.transaction() as sql:
             rows = sql.execute(
                 "SELECT * FROM entries WHERE number > ? ORDER BY number LIMIT ?", (after, limit)

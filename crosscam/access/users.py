@@ -150,13 +150,14 @@ class UserStore:
             name, _ = self._find(sql, token_digest, Kind.TOKEN)
             return self._insert(sql, Kind.LINK, name, token_digest, LINK_S)
 
-    def sign_in(self, secret_digest: str) -> str:
-        """Trade a token, or a link's code, for a session's secret."""
+    def sign_in(self, secret_digest: str) -> tuple[User, str]:
+        """Trade a token, or a link's code, for its user and a session's secret."""
         with self._database.transaction() as sql:
             name, parent = self._find(sql, secret_digest, Kind.TOKEN, Kind.LINK)
             if parent:
                 sql.execute("DELETE FROM credentials WHERE digest = ?", (secret_digest,))
-            return self._insert(sql, Kind.SESSION, name, parent or secret_digest, SESSION_S)
+            secret = self._insert(sql, Kind.SESSION, name, parent or secret_digest, SESSION_S)
+            return _users(sql)[name], secret
 
     def sign_out(self, session_digest: str) -> None:
         """End a session."""
@@ -180,7 +181,7 @@ class UserStore:
             (key, self._clock()),
         ).fetchone()
         if row is None or row[0] not in kinds:
-            raise CredentialError("this needs a token, or a link that is unused and not expired")
+            raise CredentialError("the token is wrong or revoked, or the link is used or expired")
         return row[1], row[2]
 
     def _insert(
@@ -222,7 +223,9 @@ def _require(sql: sqlite3.Connection, name: str) -> None:
 
 
 def _keep_an_admin(sql: sqlite3.Connection) -> None:
-    if not any(user.role is Role.ADMIN and _tokens(sql, user.name) for user in _users(sql).values()):
+    if not any(
+        user.role is Role.ADMIN and _tokens(sql, user.name) for user in _users(sql).values()
+    ):
         raise ConflictError("that would leave the site with no admin who holds a token")
 
 

@@ -8,6 +8,7 @@ from fastapi.security import HTTPBearer
 
 from crosscam.access.errors import ForbiddenError
 from crosscam.access.roles import Role, User
+from crosscam.access.users import Kind
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Proof:
     """Who the gate found the caller to be, and the digest of the secret that showed it."""
 
     user: User
+    kind: Kind
     digest: str
 
 

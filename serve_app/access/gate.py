@@ -98,7 +98,7 @@ class Gate:
         if user is None:
             self._count_attempt(address)
             raise CredentialError(f"the {kind} is wrong, expired or revoked")
-        return Proof(user, key)
+        return Proof(user, kind, key)
 
     def _count_attempt(self, address: str) -> None:
         if self._failures.wait_s(address):
