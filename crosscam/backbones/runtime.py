@@ -1,0 +1,60 @@
+"""Run image models through OpenVINO, which reads its own format and ONNX."""
+
+import sys
+from pathlib import Path
+from typing import Any, Literal
+
+from crosscam.backbones.config import Preprocessing
+from crosscam.errors import InputError
+
+
+def import_openvino() -> Any:
+    """Return the `openvino` module, without the analytics event that its import would send."""
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
+
+
+def read_model(path: Path, preprocessing: Preprocessing) -> Any:
+    """Return a model that takes one (1, height, width, 3) RGB image of bytes."""
+    openvino = import_openvino()
+    shape = [1, 3, preprocessing.height, preprocessing.width]
+    try:
+        model = openvino.Core().read_model(path)
+    except RuntimeError:
+        raise InputError(f"{path} is not a model that OpenVINO can read") from None
+    if len(model.inputs) != 1:
+        raise InputError(f"{path} has {len(model.inputs)} inputs, not one image")
+    declared = model.input().partial_shape
+    misfit = InputError(f"{path} takes {declared}, not {shape}: set its height and width")
+    if not declared.compatible(openvino.PartialShape([-1, *shape[1:]])):
+        raise misfit
+    try:
+        model.reshape(shape)
+    except RuntimeError:
+        raise misfit from None
+    processor = openvino.preprocess.PrePostProcessor(model)
+    image = processor.input()
+    image.tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
+    image.model().set_layout(openvino.Layout("NCHW"))
+    steps = image.preprocess().convert_layout().convert_element_type(openvino.Type.f32)
+    if preprocessing.channels == "bgr":
+        steps.reverse_channels()
+    steps.mean(list(preprocessing.mean)).scale(list(preprocessing.deviation))
+    return processor.build()
+
+
+def compile_model(model: Any, goal: Literal["THROUGHPUT", "LATENCY"]) -> Any:
+    """Compile for the CPU.
+
+    Arithmetic is float32 everywhere. OpenVINO would choose bfloat16 on some processors, and two
+    nodes of a site would then disagree about one crop. Threads are not pinned to cores, because
+    several cameras share them.
+    """
+    settings = {
+        "PERFORMANCE_HINT": goal,
+        "INFERENCE_PRECISION_HINT": "f32",
+        "ENABLE_CPU_PINNING": False,
+    }
+    return import_openvino().Core().compile_model(model, "CPU", settings)

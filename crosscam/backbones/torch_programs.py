@@ -1,0 +1,82 @@
+"""A backbone saved by `torch.export.save`. It runs on CUDA where there is one."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscam.backbones.base import Backbone, file_hash, fingerprint_of
+from crosscam.backbones.config import Preprocessing
+from crosscam.errors import InputError
+from crosscam.ingest.images import Pixels, resize
+
+_LARGEST_BATCH = 32
+
+
+class TorchBackbone(Backbone):
+    """A program from (batch, 3, height, width) to embeddings, with a fixed or dynamic batch."""
+
+    def __init__(self, path: Path, preprocessing: Preprocessing) -> None:
+        super().__init__()
+        self._path, self.preprocessing = path, preprocessing
+        self.fingerprint = fingerprint_of("torch", [file_hash(path)], preprocessing)
+
+    @cached_property
+    def dimension(self) -> int:
+        return self.embed([np.zeros((8, 8, 3), np.uint8)]).shape[1]
+
+    def files(self) -> list[Path]:
+        return [self._path]
+
+    @cached_property
+    def _program(self) -> tuple[Any, str, int, int]:
+        """The module, its device, and the smallest and largest batch to give it."""
+        import torch
+        from torch.export.passes import move_to_device_pass
+
+        try:
+            program = torch.export.load(self._path)
+            (name,) = program.graph_signature.user_inputs
+        except Exception:
+            raise InputError(f"{self._path} is not a torch.export program of one input") from None
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        batch = next(node for node in program.graph.nodes if node.name == name).meta["val"].shape[0]
+        if isinstance(batch, int):
+            smallest = largest = batch
+        else:
+            allowed = program.range_constraints[batch.node.expr]
+            smallest = max(int(allowed.lower), 1)
+            largest = max(int(min(allowed.upper, _LARGEST_BATCH)), smallest)
+        return move_to_device_pass(program, device).module(), device, smallest, largest
+
+    def _run(self, images: Iterable[Pixels]) -> list[NDArray]:
+        import torch
+
+        module, device, smallest, largest = self._program
+        outputs: list[NDArray] = []
+        inputs = map(self._prepare, images)
+        while batch := list(islice(inputs, largest)):
+            padded = np.stack(batch + batch[:1] * (smallest - len(batch)))
+            try:
+                with torch.inference_mode():
+                    result = module(torch.from_numpy(padded).to(device))
+            except (RuntimeError, AssertionError) as error:
+                raise InputError(
+                    f"{self._path} failed on input of {list(padded.shape)}: "
+                    f"{str(error).splitlines()[0]}"
+                ) from None
+            first = result if isinstance(result, torch.Tensor) else result[0]
+            outputs.extend(first[: len(batch)].float().cpu().numpy())
+        return outputs
+
+    def _prepare(self, image: Pixels) -> NDArray[np.float32]:
+        steps = self.preprocessing
+        pixels = resize(image, steps.width, steps.height)
+        if steps.channels == "bgr":
+            pixels = pixels[..., ::-1]
+        values = (pixels - np.array(steps.mean, np.float32)) / np.array(steps.deviation, np.float32)
+        return values.transpose(2, 0, 1)

@@ -1,0 +1,1 @@
+"""Turn images, recordings and streams into sightings."""

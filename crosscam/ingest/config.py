@@ -1,0 +1,129 @@
+"""The `source` and `detector` sections of a site file."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+
+from crosscam.backbones.config import anchored
+from crosscam.errors import InputError
+
+STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
+#: The COCO classes that move between cameras, and their numbers.
+COCO_CLASSES = {"person": 0, "bicycle": 1, "car": 2, "motorcycle": 3, "bus": 5, "truck": 7}
+
+
+class DetectorConfig(BaseModel):
+    """How objects are found in video, and how many crops are kept.
+
+    Attributes:
+        folder: For `intel`, where the model's files are, in place of a download.
+        path: For `yolox`, the ONNX file.
+        classes: For `yolox`, COCO names or class numbers.
+        confidence: What a detection needs to start a track or to be kept as a crop.
+        frames_per_s: How often the detector runs while something moves. Raise it for objects
+            that cross more than half their own width between two runs.
+        min_height: The smallest crop to keep, in pixels.
+        crops_per_track: The most crops kept of one track in any minute.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    kind: Literal["intel", "yolox"] = "intel"
+    folder: Path | None = None
+    path: Path | None = None
+    classes: tuple[int | str, ...] = Field(("person",), min_length=1)
+    confidence: float = Field(0.6, gt=0, lt=1)
+    frames_per_s: float = Field(5, ge=0.2, le=120)
+    min_height: int = Field(48, ge=1)
+    crops_per_track: int = Field(6, ge=1, le=100)
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind == "yolox" and (self.path is None or self.folder is not None):
+            raise ValueError("a yolox detector needs a path, and takes no folder")
+        if self.kind == "intel" and (self.path is not None or self.classes != ("person",)):
+            raise ValueError("Intel's detector finds only people: path and classes need kind yolox")
+        for name in self.classes:
+            if name not in COCO_CLASSES and not (isinstance(name, int) and name >= 0):
+                raise ValueError(f"class {name!r} is not a number or {', '.join(COCO_CLASSES)}")
+        return self
+
+    def relative_to(self, folder: Path) -> Self:
+        """Return the settings with relative paths taken from `folder`."""
+        return anchored(self, folder)
+
+
+class SourceConfig(BaseModel):
+    """Where a camera's footage comes from: exactly one of `url`, `url_env` and `folder`.
+
+    Attributes:
+        url: An RTSP or HTTP stream. It may hold a password, so it is never shown whole.
+        url_env: The environment variable, on the camera's node, that holds the URL.
+        folder: A folder to watch for recordings, crops and tables.
+        settle_s: How long a watched file must stay unchanged before it is read.
+        timeout_s: How long a stream may be silent before it counts as dropped.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+    url: SecretStr | None = None
+    url_env: str | None = Field(None, pattern=r"^[A-Za-z_]\w*$")
+    folder: Path | None = None
+    settle_s: float = Field(5, ge=0)
+    timeout_s: float = Field(10, gt=0, le=300)
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_stream(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is not None:
+            _check_url(url.get_secret_value())
+        return url
+
+    @model_validator(mode="after")
+    def _names_one_place(self) -> Self:
+        if sum(place is not None for place in (self.url, self.url_env, self.folder)) != 1:
+            raise ValueError("a source needs exactly one of url, url_env and folder")
+        return self
+
+    @property
+    def label(self) -> str:
+        """A name that is safe to show. Of a URL it keeps the scheme, host and port only."""
+        if self.url is None:
+            return f"${self.url_env}" if self.url_env else str(self.folder)
+        scheme, _, rest = self.url.get_secret_value().partition("://")
+        before_query = re.split(r"[?#]", rest)[0]
+        if rest.count("@") != before_query.count("@") or "@" in before_query.partition("/")[2]:
+            return f"{scheme}://..."
+        return f"{scheme}://{before_query.partition('/')[0].rpartition('@')[2]}"
+
+    def stream_url(self) -> str:
+        """Return the whole URL, password included."""
+        if self.url is not None:
+            return self.url.get_secret_value()
+        url = os.environ.get(self.url_env or "")
+        if not url:
+            raise InputError(f"the environment variable {self.url_env} is not set")
+        return _check_url(url)
+
+    def relative_to(self, folder: Path) -> Self:
+        """Return the settings with relative paths taken from `folder`."""
+        return anchored(self, folder)
+
+
+def _check_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in STREAM_SCHEMES and parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise InputError(
+        "a stream's URL must look like rtsp://user:password@host:554/path or http://host/path, "
+        "with any / ? # or @ in the password percent-encoded"
+    )

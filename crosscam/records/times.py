@@ -1,0 +1,131 @@
+"""Read times as people and programs write them, and never guess at an ambiguous one."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from crosscam.errors import InputError
+
+EARLIEST_S = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
+LATEST_S = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+
+#: Larger numbers count milliseconds: as seconds they would be past the year 5000.
+MILLISECONDS_FROM = 1e11
+_MAX_CHARACTERS = 80
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?\d{1,3},\d{3}")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
+_ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT)\s*(?=[+-]\d)")
+
+
+def zone_of(name: str) -> ZoneInfo:
+    """Return the IANA time zone of this name."""
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"unknown time zone {name!r}: use a name such as Europe/Berlin") from None
+
+
+def parse_time(
+    value: str | float | datetime, zone: str = "UTC", *, day_first: bool | None = None
+) -> float:
+    """Return a time as seconds since 1970 UTC.
+
+    Args:
+        value: A date and time, or seconds or milliseconds since 1970.
+        zone: The zone of a time that states none.
+        day_first: How to read 01/02/2026. None refuses such a date.
+    """
+    if isinstance(value, str):
+        value = _read_text(value.strip(), day_first)
+    if isinstance(value, datetime):
+        seconds = value.timestamp() if value.tzinfo else _in_zone(value, zone)
+    else:
+        seconds = value / 1000 if MILLISECONDS_FROM <= value < 1000 * LATEST_S else value
+    if not EARLIEST_S <= seconds < LATEST_S:
+        raise InputError(f"time {value} is not between the years 1900 and 2200")
+    return float(seconds)
+
+
+def parse_number(text: str) -> float:
+    """Return a number written with a decimal point or a decimal comma."""
+    if _THOUSANDS.fullmatch(text):
+        raise InputError(f"the comma in {text!r} is ambiguous: use a decimal point")
+    if not _NUMBER.fullmatch(text):
+        raise InputError(f"{text[:_MAX_CHARACTERS]!r} is not a number")
+    return float(text.replace(",", "."))
+
+
+def infer_day_first(texts: Iterable[str]) -> bool | None:
+    """Return whether the day comes first in these dates, or None if they do not settle it."""
+    orders = {_evident_order(match) for text in texts if (match := _DAY_AND_MONTH.search(text))}
+    orders.discard(None)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _evident_order(date: re.Match[str]) -> bool | None:
+    first, second = int(date[1]), int(date[3])
+    return first > 12 if max(first, second) > 12 else None
+
+
+def _read_text(text: str, day_first: bool | None) -> float | datetime:
+    if len(text) > _MAX_CHARACTERS:
+        raise InputError(f"time {text[:_MAX_CHARACTERS]!r}... is too long")
+    if _NUMBER.fullmatch(text):
+        return parse_number(text)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _read_loosely(text, day_first)
+
+
+def _read_loosely(text: str, day_first: bool | None) -> datetime:
+    from dateutil import parser
+
+    # dateutil reads "UTC+2" as POSIX does, with the sign reversed.
+    plain = _ZONE_BEFORE_OFFSET.sub("", text)
+    if date := _DAY_AND_MONTH.search(plain):
+        if day_first is None:
+            day_first = True if int(date[1]) == int(date[3]) else _evident_order(date)
+        if day_first is None:
+            raise InputError(
+                f"day and month are ambiguous in {text!r}: write the year first, "
+                "or pass --day-first or --month-first"
+            )
+        day, month = (date[1], date[3]) if day_first else (date[3], date[1])
+        year = date[4] if len(date[4]) == 4 else datetime.strptime(date[4], "%y").year
+        plain = plain.replace(date[0], f"{year}-{month:0>2}-{day:0>2}")
+    try:
+        # dateutil fills what is missing from a default, so two defaults reveal it.
+        one, other = (
+            parser.parse(plain, default=default, tzinfos=_stated_zone)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+        )
+        if one == other and (not date or one.month == int(month)):
+            return one
+    except InputError:
+        raise
+    except (ValueError, ArithmeticError):
+        pass
+    raise InputError(f"{text!r} is not a date and time: write it like 2026-06-01T08:00:00Z")
+
+
+def _stated_zone(name: str | None, offset_s: int | None) -> timezone | None:
+    if offset_s is not None:
+        return timezone(timedelta(seconds=offset_s))
+    if name:
+        raise InputError(f"the zone {name!r} is ambiguous: give an offset such as +02:00")
+    return None
+
+
+def _in_zone(local: datetime, zone: str) -> float:
+    earlier, later = (local.replace(tzinfo=zone_of(zone), fold=fold) for fold in (0, 1))
+    if earlier.timestamp() < later.timestamp():
+        raise InputError(
+            f"{local} is ambiguous in {zone}, where the clocks went back: "
+            f"write {earlier.isoformat()} or {later.isoformat()}"
+        )
+    if earlier.timestamp() > later.timestamp():
+        raise InputError(f"{local} does not exist in {zone}, where the clocks went forward")
+    return earlier.timestamp()
