@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -68,6 +68,7 @@ class AuditLog:
 
     def _write(self) -> None:
         with self._database.transaction() as sql:
+            sql.execute("BEGIN IMMEDIATE")
             last = sql.execute("SELECT number, hash FROM entries ORDER BY number DESC LIMIT 1")
             length, digest = last.fetchone() or (0, _START)
             for number, row in enumerate(self._unwritten, start=length + 1):
@@ -100,11 +101,19 @@ def _entry(number: int, time: str, user: str, action: str, details: str, digest:
         raise ConflictError(f"the audit log was altered: entry {number} is unreadable") from error
 
 
+def read_all(page_after: Callable[[int], list[Entry]]) -> Iterator[Entry]:
+    """Yield a whole log, given the function that reads the page after an entry's number."""
+    after = 0
+    while page := page_after(after):
+        yield from page
+        after = page[-1].number
+
+
 def verify(entries: Iterable[Entry], known_hash: str | None = None) -> tuple[int, str]:
     """Check a whole log, in order, and return its length and its last hash.
 
     The chain shows any entry that was changed or removed. It cannot show that the end was cut
-    off, or that the whole was rewritten: a `known_hash` from an earlier check, kept elsewhere, does.
+    off, or that the whole was rewritten: `known_hash`, kept from an earlier check, does.
     """
     count, previous = 0, _START
     known = known_hash in (None, _START)

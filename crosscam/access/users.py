@@ -9,7 +9,7 @@ import os
 import secrets
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -105,6 +105,11 @@ class UserStore:
                 Account(**dict(user), tokens=_tokens(sql, name))
                 for name, user in _users(sql).items()
             ]
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse any name that is not a user's."""
+        with self._database.transaction() as sql:
+            _require(sql, *names)
 
     def add(self, user: User) -> IssuedToken:
         """Add a user, with a first token. A name is never reused, so that ownership is not."""
@@ -217,9 +222,9 @@ def _tokens(sql: sqlite3.Connection, name: str) -> tuple[Token, ...]:
     )
 
 
-def _require(sql: sqlite3.Connection, name: str) -> None:
-    if name not in _users(sql):
-        raise NotFoundError(f"there is no user {name!r}")
+def _require(sql: sqlite3.Connection, *names: str) -> None:
+    if unknown := set(names) - _users(sql).keys():
+        raise NotFoundError(f"there is no user {min(unknown)!r}")
 
 
 def _keep_an_admin(sql: sqlite3.Connection) -> None:

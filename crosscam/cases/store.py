@@ -91,7 +91,7 @@ class CaseStore:
         start: float | None = None,
         end: float | None = None,
     ) -> list[str]:
-        """Return the cases that hold any of a camera's sightings with these ids and times (UTC s)."""
+        """Return the cases that hold a camera's sightings with these ids and times (UTC s)."""
         with self._database.transaction() as sql:
             rows = sql.execute(
                 "SELECT case_id, sighting FROM held WHERE camera = ?"

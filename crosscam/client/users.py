@@ -1,7 +1,5 @@
 """The client's calls for users, tokens, sign-in links and the audit log."""
 
-from collections.abc import Iterator
-
 from pydantic import Field
 
 from crosscam.access.audit import Entry
@@ -59,8 +57,6 @@ class UserCalls(Transport):
         """Revoke a token, and the sessions that were opened with it."""
         self.request("DELETE", f"/v1/users/{segment(name)}/tokens/{segment(token_id)}")
 
-    def audit_entries(self, after: int = 0) -> Iterator[Entry]:
-        """Yield the audit log in order, from the entry that follows number `after`."""
-        while page := self.call(list[Entry], "GET", "/v1/audit", params={"after": after}):
-            yield from page
-            after = page[-1].number
+    def audit_entries(self, after: int = 0) -> list[Entry]:
+        """Return up to 1,000 entries of the audit log that follow number `after`."""
+        return self.call(list[Entry], "GET", "/v1/audit", params={"after": after})

@@ -1,0 +1,117 @@
+"""A case as a zip file: crops, a table, JSON, a printable report, and the hash of each."""
+
+import base64
+import csv
+import hashlib
+import io
+import json
+import zipfile
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import jinja2
+from PIL import Image
+
+from crosscam.cases.models import Case
+
+FORMAT_VERSION = 1
+_MATCH_COLUMNS = [
+    *("number", "camera", "id", "time_utc", "time_local", "zone", "visit", "probability"),
+    *("round", "track", "source", "offset_s", "box", "file", "sha256"),
+]
+_CASE_COLUMNS = ["case_id", "title", "reason", "fingerprint", "model_version"]
+
+
+def export_zip(case: Case, exported_by: str) -> bytes:
+    """Return the zip's content. No file is named after anything that a user typed."""
+    files: dict[str, bytes] = {}
+    record = _record(case, exported_by, files)
+    files["report.html"] = _report(record, files).encode()
+    files["matches.csv"] = _table(record).encode("utf-8-sig")
+    files["case.json"] = json.dumps(record, indent=2, ensure_ascii=False).encode()
+    files["SHA256SUMS"] = "".join(
+        f"{hashlib.sha256(content).hexdigest()}  {name}\n" for name, content in files.items()
+    ).encode()
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def _record(case: Case, exported_by: str, files: dict[str, bytes]) -> dict[str, Any]:
+    """Return what `case.json` holds, and put the crops into `files`."""
+    record = case.model_dump(mode="json", exclude={"query_image", "matches", "zones"})
+    record["query"] |= _crop(files, "query", case.query_image)
+    if case.query.time:
+        record["query"] |= _times(
+            case.query.time, case.zones.get(case.query.camera or "", case.zone)
+        )
+    return {
+        "format_version": FORMAT_VERSION,
+        "crosscam_version": version("crosscam"),
+        "exported": {"by": exported_by, **_times(datetime.now(UTC), case.zone)},
+        **record,
+        "matches": [
+            {
+                "number": number,
+                **match.model_dump(mode="json", include=set(_MATCH_COLUMNS)),
+                **_times(match.time, case.zones[match.camera]),
+                **_crop(files, f"crops/{number:04}", match.image),
+            }
+            for number, match in enumerate(case.matches, start=1)
+        ],
+    }
+
+
+def _times(time: datetime, zone: str) -> dict[str, str]:
+    return {
+        "time_utc": time.astimezone(UTC).isoformat(timespec="milliseconds"),
+        "time_local": time.astimezone(ZoneInfo(zone)).isoformat(timespec="milliseconds"),
+        "zone": zone,
+    }
+
+
+def _crop(files: dict[str, bytes], stem: str, image: bytes | None) -> dict[str, str | None]:
+    if image is None:
+        return {"file": None, "sha256": None}
+    try:
+        suffix = str(Image.open(io.BytesIO(image)).format).lower()
+    except (OSError, ValueError, Image.DecompressionBombError):
+        suffix = "bin"  # A crop that came with its embedding was stored without being decoded.
+    files[f"{stem}.{suffix}"] = image
+    return {"file": f"{stem}.{suffix}", "sha256": hashlib.sha256(image).hexdigest()}
+
+
+def _table(record: dict[str, Any]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(_MATCH_COLUMNS + _CASE_COLUMNS)
+    for match in record["matches"]:
+        cells = [match[name] for name in _MATCH_COLUMNS] + [record[name] for name in _CASE_COLUMNS]
+        writer.writerow(map(_cell, cells))
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")):
+        return "'" + value
+    return value
+
+
+def _report(record: dict[str, Any], files: dict[str, bytes]) -> str:
+    def data_url(name: str) -> str:
+        kind = name.rpartition(".")[2]
+        return f"data:image/{kind};base64,{base64.b64encode(files[name]).decode()}"
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("crosscam.cases", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["data_url"] = data_url
+    environment.filters["clock"] = lambda iso: f"{iso[:10]} {iso[11:19]}"
+    return environment.get_template("report.html").render(record)
