@@ -38,7 +38,7 @@ def read_model(path: Path, preprocessing: Preprocessing) -> Any:
     image = processor.input()
     image.tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
     image.model().set_layout(openvino.Layout("NCHW"))
-    steps = image.preprocess().convert_layout().convert_element_type(openvino.Type.f32)
+    steps = image.preprocess().convert_layout([0, 3, 1, 2]).convert_element_type(openvino.Type.f32)
     if preprocessing.channels == "bgr":
         steps.reverse_channels()
     steps.mean(list(preprocessing.mean)).scale(list(preprocessing.deviation))
