@@ -1,0 +1,49 @@
+// Elements are built from text nodes only, so nothing that a user typed is read as markup.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value === true) element.setAttribute(name, "");
+    else if (value !== false && value != null) element.setAttribute(name, value);
+  }
+  return put(element, children);
+}
+
+/** Replace an element's children. Lists are flattened; false, null and "" are left out. */
+export function put(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+/** Make an element from a name such as "button.primary". */
+export function h(name, attributes, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  return fill(element, attributes, children);
+}
+
+export function svg(tag, attributes, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+const ICONS = {
+  check: "M4 12.5l5 5L20 6.5",
+  cross: "M6 6l12 12M18 6L6 18",
+  undo: "M9 14L4 9l5-5M4 9h10a6 6 0 010 12h-3",
+  photo: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15.5 9h.01",
+  folder: "M3 6h6l2 2h10v11H3z",
+  camera: "M3 7h12v10H3zM15 11l6-3v8l-6-3",
+  alert: "M12 4l9 16H3zM12 10v4M12 17h.01",
+  info: "M12 3a9 9 0 100 18 9 9 0 000-18zM12 11v5M12 8h.01",
+  theme: "M20 14.5A8 8 0 019.5 4 8 8 0 1020 14.5z",
+  plus: "M12 5v14M5 12h14",
+  minus: "M5 12h14",
+  frame: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  target: "M12 6a6 6 0 100 12 6 6 0 000-12zM12 2v5M12 17v5M2 12h5M17 12h5",
+};
+
+export function icon(name) {
+  const attributes = { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" };
+  return svg("svg", attributes, svg("path", { d: ICONS[name] }));
+}

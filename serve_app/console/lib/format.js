@@ -1,0 +1,51 @@
+// Times, sizes and chances, as an operator reads them.
+
+const STYLES = {
+  clock: { timeStyle: "medium", hourCycle: "h23" },
+  day: { weekday: "short", day: "numeric", month: "short" },
+  full: { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" },
+};
+const formats = new Map();
+
+function inZone(style, time, timeZone) {
+  const key = `${style} ${timeZone}`;
+  if (!formats.has(key)) {
+    formats.set(key, new Intl.DateTimeFormat(undefined, { ...STYLES[style], timeZone }));
+  }
+  return formats.get(key).format(new Date(time));
+}
+
+export const clock = (time, zone) => inZone("clock", time, zone);
+export const day = (time, zone) => inZone("day", time, zone);
+export const moment = (time, zone) => inZone("full", time, zone);
+export const secondsBetween = (from, to) => (new Date(to) - new Date(from)) / 1000;
+export const number = (value) => value.toLocaleString();
+export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+
+export function duration(seconds) {
+  const whole = Math.round(Math.abs(seconds));
+  const units = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+  const first = units.findIndex(([, size]) => whole >= size);
+  if (first < 0) return "0 s";
+  const [[name, size], [smallName, smallSize] = []] = units.slice(first);
+  const rest = Math.floor((whole % size) / smallSize);
+  return `${number(Math.floor(whole / size))} ${name}${rest ? ` ${rest} ${smallName}` : ""}`;
+}
+
+export function bytes(value) {
+  if (value < 1e3) return `${value} B`;
+  return value < 1e6 ? `${Math.round(value / 1e3)} kB` : `${(value / 1e6).toFixed(1)} MB`;
+}
+
+/** A calibrated probability. It never reads as certain. */
+export function chance(probability) {
+  if (probability > 0.99) return ">99%";
+  return probability < 0.01 ? "<1%" : `${Math.round(probability * 100)}%`;
+}
+
+/** The first few of many names. */
+export function some(names, most = 6) {
+  const rest = names.length - most;
+  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
+}

@@ -1,0 +1,20 @@
+// Sharing a search or a case.
+
+import { call } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { ask, field, toast } from "./widgets.js";
+
+/** Ask who may open `item`, which lives at `url`, and store the answer in it. */
+export function share(url, item) {
+  const users = h("input", { name: "users", value: item.shared_with.join(", "), autocomplete: "off" });
+  const link = h("input", { readonly: true, value: location.href, onfocus: () => link.select() });
+  const content = [
+    field("Users", users, "Names, with commas between. Each must be allowed all cameras searched."),
+    field("Link", link, "It opens only for the owner, these users and admins."),
+  ];
+  ask("Share", content, h("button.primary", {}, "Save"), async () => {
+    const names = users.value.split(/[\s,]+/).filter(Boolean);
+    item.shared_with = (await call("PUT", `${url}/shares`, { users: names })).shared_with;
+    toast(names.length ? `Shared with ${item.shared_with.join(", ")}.` : "Shared with nobody.");
+  });
+}

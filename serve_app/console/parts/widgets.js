@@ -1,0 +1,90 @@
+// The small pieces that every view uses.
+
+import { h, icon } from "../lib/dom.js";
+
+export function crop(image, alt) {
+  if (!image) return h("span.crop.none", {}, "No image");
+  // Browsers read a picture's real type from its bytes.
+  return h("img.crop", { src: `data:image/jpeg;base64,${image}`, alt, draggable: "false" });
+}
+
+export const field = (label, control, hint) =>
+  h("label.field", {}, h("span", {}, label), control, hint && h("small", {}, hint));
+
+export const button = (kind, onclick, ...content) =>
+  h(`button${kind}`, { type: "button", onclick }, content);
+
+export const iconButton = (name, label, onclick) =>
+  h("button.quiet.square", { type: "button", onclick, "aria-label": label, title: label }, icon(name));
+
+export const key = (letter) => h("kbd", { "aria-hidden": "true" }, letter);
+
+export const notice = (kind, ...content) =>
+  h(`div.notice.${kind}`, { role: kind === "error" ? "alert" : null },
+    icon(kind === "info" ? "info" : "alert"), h("div", {}, content));
+
+export const empty = (name, title, ...content) =>
+  h("div.state", {}, icon(name), h("h2", {}, title), content);
+
+export const loading = () => h("div.state", { role: "status" }, h("span.spinner"), "Loading…");
+
+export const facts = (kind, pairs) =>
+  h(`dl.${kind}`, {}, pairs.filter(Boolean).map(([term, value]) =>
+    h("div", {}, h("dt", {}, term), h("dd", {}, value))));
+
+export const table = (label, headers, body) =>
+  h("div.scroller", { tabindex: 0, role: "region", "aria-label": label },
+    h("table", {}, h("thead", {}, h("tr", {}, headers.map((text) => h("th", {}, text)))), body));
+
+export const row = (...cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell)));
+
+export function toast(message, kind = "plain") {
+  const element = h(`div.toast.${kind}`, {}, message);
+  document.getElementById("toasts").replaceChildren(element);
+  setTimeout(() => element.remove(), kind === "error" ? 10000 : 4000);
+}
+
+export const toastError = (error) => toast(error.message, "error");
+
+/** Run `work` with a button marked busy, unless it already is. It keeps the keyboard's focus. */
+export async function busy(control, work, onError = toastError) {
+  if (control.ariaBusy === "true") return;
+  control.ariaBusy = "true";
+  try {
+    await work();
+  } catch (error) {
+    onError(error);
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+/** A form that runs `submit(values)` when `action` is pressed, and shows its error in place. */
+export function form({ content, action, beside, submit }) {
+  const problem = h("div.problem");
+  const onsubmit = (event) => {
+    event.preventDefault();
+    problem.replaceChildren();
+    const values = Object.fromEntries(new FormData(event.target));
+    busy(action, () => submit(values), (error) => problem.append(notice("error", error.message)));
+  };
+  return h("form.stack", { onsubmit }, content, problem, h("div.actions", {}, beside, action));
+}
+
+/** Open a dialog, whose body is `content(close)`. */
+export function dialog(title, content) {
+  const element = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => element.remove() });
+  element.append(h("h2", { id: "dialog-title" }, title), content(() => element.close()));
+  document.body.append(element);
+  element.showModal();
+}
+
+/** Open a dialog that holds a form, and closes once `submit` has worked. */
+export function ask(title, content, action, submit) {
+  dialog(title, (close) => form({
+    content,
+    action,
+    beside: button("", close, "Cancel"),
+    submit: (values) => submit(values).then(close),
+  }));
+}

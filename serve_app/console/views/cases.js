@@ -1,0 +1,87 @@
+// Saved cases: the list, and one case with its export.
+
+import { call, get, loadSite, path, request } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { clock, count, day, moment, number } from "../lib/format.js";
+import { visitsOf } from "../lib/search.js";
+import { inspect } from "../parts/card.js";
+import { cameraMap } from "../parts/map.js";
+import { share } from "../parts/share.js";
+import { describeQuery } from "../parts/summary.js";
+import { stopsOf, timeline } from "../parts/timeline.js";
+import { ask, busy, button, crop, empty, facts, notice, row, table, toast } from "../parts/widgets.js";
+
+function exportButton(kind, { case_id }) {
+  const control = button(kind, () => busy(control, async () => {
+    const response = await request("GET", path`/v1/cases/${case_id}/export`);
+    const href = URL.createObjectURL(await response.blob());
+    h("a", { href, download: `case-${case_id}.zip` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  }), "Export zip");
+  return control;
+}
+
+export async function casesView({ site }) {
+  const cases = await get("/v1/cases");
+  const rows = cases.map((each) => row(
+    h("a", { href: path`#/case/${each.case_id}` }, each.title),
+    number(each.match_count), each.owner, moment(each.saved, site.zone), exportButton("", each)));
+  return h("div.page", {}, h("h1", {}, "Cases"), rows.length
+    ? table("Cases", ["Title", "Confirmed crops", "Owner", "Saved", "Export"], h("tbody", {}, rows))
+    : h("div.panel", {}, empty("folder", "No cases yet",
+      h("p", {}, "Confirm matches in a search, then save it as a case to keep and export them."),
+      h("a.button", { href: "#/" }, "New search"))));
+}
+
+function remove(url) {
+  const warning = h("p", {}, "Its crops are deleted with it. This cannot be undone.");
+  ask("Delete this case?", warning, h("button.danger", {}, "Delete case"), async () => {
+    await call("DELETE", url);
+    location.hash = "#/cases";
+    toast("The case was deleted.");
+  });
+}
+
+export async function caseView({ user, argument }) {
+  const url = path`/v1/cases/${argument}`;
+  const [site, saved] = await Promise.all([loadSite(), get(url)]);
+  const zones = new Map(Object.entries(saved.zones));
+  const zoneOf = (camera) => zones.get(camera) ?? saved.zone;
+  const enlarge = (match) => inspect(match, zoneOf(match.camera));
+  const stops = stopsOf(saved, saved.matches);
+  const map = cameraMap(site, ["route"]);
+  map.show({ stops });
+
+  const cards = visitsOf(saved.matches).map((visit) => {
+    const [{ camera, time }] = visit;
+    return h("article.card", {},
+      h("div.thumbs", {}, visit.map((match) => button(".thumb", () => enlarge(match), crop(match.image, "Enlarge this crop")))),
+      h("h3", { title: camera }, camera),
+      h("small", {}, `${day(time, zoneOf(camera))}, ${clock(time, zoneOf(camera))}`));
+  });
+  return [
+    h("div.heading", {},
+      crop(saved.query_image, "The query"),
+      h("div.grow", {}, h("h1", { title: saved.title }, saved.title), h("small", {}, describeQuery(saved.query, zoneOf))),
+      h("div.actions", {},
+        (user.name === saved.owner || user.role === "admin")
+          && [button(".quiet", () => share(url, saved), "Share"), button(".quiet", () => remove(url), "Delete")],
+        exportButton(".primary", saved))),
+    h("div.page.columns", {},
+      h("div.stack", {},
+        notice("info", "A confirmed match is a lead to check, not an identification."),
+        h("h2", {}, count(cards.length, "confirmed visit")),
+        h("div.cards", {}, cards),
+        h("section.panel", { "aria-label": "Details" }, facts("list", [
+          ["Reason", saved.reason || "None given"],
+          saved.note && ["Note", saved.note],
+          ["Saved", `${moment(saved.saved, saved.zone)}, by ${saved.owner}`],
+          ["Search", `${count(saved.cost.rounds, "round")} and ${count(saved.cost.crops, "crop")}, by ${saved.searched_by}`],
+          ["Backbone", `${saved.backbone} (${saved.fingerprint ?? "no fingerprint"})`],
+          ["Site model", saved.model_version ?? "None: appearance alone"],
+        ]))),
+      h("aside.stack", {}, map.element,
+        h("section.panel.stack.tight.trail", { "aria-label": "Timeline" },
+          h("h2", {}, "Timeline"), h("div", {}, timeline(stops, zoneOf, enlarge))))),
+  ];
+}
