@@ -27,14 +27,15 @@ _HEADERS = [
     (
         b"content-security-policy",
         b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
-        b" img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+        b" img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+        b" require-trusted-types-for 'script'",
     ),
 ]
 
 
 def is_public(method: str, path: str) -> bool:
     """Say whether a request needs no credential at all."""
-    return method in ("GET", "HEAD") and (
+    return method == "GET" and (
         path in ("/", "/healthz", "/openapi.json", "/console") or path.startswith("/console/")
     )
 

@@ -6,6 +6,7 @@ from crosscam.access.audit import AuditLog
 from crosscam.access.limits import RequestLimits
 from crosscam.access.users import UserStore
 from crosscam.cases.store import CaseStore
+from serve_app import case_routes, console
 from serve_app.access import session_routes, user_routes
 from serve_app.access.gate import Gate
 from serve_app.access.roster import Roster
@@ -18,6 +19,6 @@ def install(
     """Call this after adding other middleware, so that the gate comes first."""
     roster = Roster(users.roster)
     app.state.stores = Stores(users, audit, cases, roster)
-    for routes in (session_routes, user_routes):
+    for routes in (session_routes, user_routes, case_routes, console):
         app.include_router(routes.router)
     app.add_middleware(Gate, roster=roster, limits=limits)
