@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from crosscam.records.schema import sighting_keys
-from crosscam.search.arrays import Floats32
+from crosscam.arrays import Floats32
 from crosscam.search.strategy import Strategy
 
 DEFAULT_BUDGET = 24

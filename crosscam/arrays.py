@@ -1,0 +1,43 @@
+"""Small array tools: arrays as pydantic fields, unit vectors and int8 vectors."""
+
+import base64
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PlainSerializer, PlainValidator
+
+
+def _reader(dtype: str) -> PlainValidator:
+    def read(value: Any) -> np.ndarray:
+        if isinstance(value, dict):
+            data = base64.b64decode(value["data"])
+            return np.frombuffer(data, dtype).reshape(value["shape"])
+        return np.asarray(value, dtype)
+
+    return PlainValidator(read)
+
+
+def _write(array: np.ndarray) -> dict[str, Any]:
+    return {"shape": array.shape, "data": base64.b64encode(array.tobytes()).decode()}
+
+
+_WRITER = PlainSerializer(_write, when_used="json")
+
+Bytes = Annotated[NDArray[np.uint8], _reader("u1"), _WRITER]
+Floats16 = Annotated[NDArray[np.float16], _reader("<f2"), _WRITER]
+Floats32 = Annotated[NDArray[np.float32], _reader("<f4"), _WRITER]
+Floats64 = Annotated[NDArray[np.float64], _reader("<f8"), _WRITER]
+Ints64 = Annotated[NDArray[np.int64], _reader("<i8"), _WRITER]
+
+
+def unit(vectors: np.ndarray) -> NDArray[np.float32]:
+    """Scale each vector (the last axis) to length 1; a zero vector stays zero."""
+    vectors = vectors.astype(np.float32, copy=False)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-20)
+
+
+def quantise(vectors: np.ndarray) -> NDArray[np.int8]:
+    """Scale each vector (the last axis) so that its largest entry is 127 or -127, and round."""
+    largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), np.float32(1e-37))
+    return np.rint(vectors / largest * 127).astype(np.int8)

@@ -1,0 +1,41 @@
+"""How a site compares embeddings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from crosscam.arrays import Floats32, unit
+
+
+@dataclass(frozen=True)
+class Lens:
+    """One camera's view of `Appearance`."""
+
+    mean: NDArray[np.float32]
+    projection: NDArray[np.float32]
+    visit_threshold: float
+
+    def project(self, embeddings: np.ndarray) -> NDArray[np.float32]:
+        return (unit(embeddings) - self.mean) @ self.projection
+
+    def looks(self, embeddings: np.ndarray) -> NDArray[np.float32]:
+        """Return the *look* of each embedding: a unit vector that compares across cameras."""
+        return unit(self.project(embeddings))
+
+
+class Appearance(BaseModel):
+    """Takes out what a camera adds to every embedding, and damps what varies in one object."""
+
+    #: (cameras + 1, d): each camera's mean unit embedding, then the site's, for other cameras.
+    means: Floats32
+    #: (d, k), k <= d.
+    projection: Floats32
+    #: The cosine of looks above which neighbours in time belong to one visit.
+    visit_threshold: float
+    #: The usual cosine of two looks of one visit.
+    visit_cosine: float
+
+    def lens(self, camera: int) -> Lens:
+        return Lens(self.means[camera], self.projection, self.visit_threshold)

@@ -1,0 +1,180 @@
+"""A gallery in memory: int8 vectors in time order, grouped into visits."""
+
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscam.arrays import quantise
+from crosscam.gallery import visits
+from crosscam.gallery.appearance import Lens
+
+_CHUNK = 4096
+_HEADROOM = 1.125
+
+
+class Columns(NamedTuple):
+    """Parallel arrays with a row for each sighting, sorted by time and then key."""
+
+    vectors: NDArray[np.int8]
+    times: NDArray[np.float64]
+    keys: NDArray[np.int64]
+    #: On this process's monotonic clock.
+    arrivals: NDArray[np.float64]
+    tracks: NDArray[np.uint32]
+    #: What scales a vector to length 1, and what then scales its projection to length 1.
+    scales: NDArray[np.float32]
+    look_scales: NDArray[np.float32]
+    #: Rows back to the previous sighting of the visit, and the row that starts the visit.
+    back: NDArray[np.uint8]
+    firsts: NDArray[np.int32]
+
+    def take(self, rows: slice | np.ndarray) -> "Columns":
+        return Columns._make(column[rows] for column in self)
+
+    def between(self, start: float, end: float) -> tuple[int, int]:
+        """Return the range of rows from time `start` to `end`, both included."""
+        return int(self.times.searchsorted(start)), int(self.times.searchsorted(end, "right"))
+
+    def visit(self, row: int) -> NDArray[np.intp]:
+        """Return the rows of the visit that `row` belongs to."""
+        first, end = int(self.firsts[row]), row + 4 * visits.REACH
+        while True:
+            rows = np.flatnonzero(self.firsts[first:end] == first) + first
+            if end >= len(self.firsts) or rows[-1] + visits.REACH < end:
+                return rows
+            end += end - first
+
+
+def _columns(
+    keys: np.ndarray,
+    times: np.ndarray,
+    embeddings: np.ndarray,
+    tracks: Sequence[str | None] | None = None,
+    arrivals: np.ndarray | None = None,
+) -> Columns:
+    count = len(keys)
+    vectors = quantise(embeddings) if count else np.empty((0, 0), np.int8)
+    ages = np.zeros(count) if arrivals is None else np.maximum(time.time() - arrivals, 0)
+    track_codes = np.zeros(count, np.uint32)
+    if tracks is not None:
+        track_codes[:] = [zlib.crc32(track.encode()) if track else 0 for track in tracks]
+    return Columns(
+        vectors=vectors,
+        times=np.asarray(times, np.float64),
+        keys=np.asarray(keys, np.int64),
+        arrivals=time.monotonic() - ages,
+        tracks=track_codes,
+        scales=1 / np.linalg.norm(vectors.astype(np.float32), axis=1),
+        look_scales=np.ones(count, np.float32),
+        back=np.zeros(count, np.uint8),
+        firsts=np.zeros(count, np.int32),
+    )
+
+
+class GalleryIndex:
+    """What a camera scans. Safe to use from several threads.
+
+    Adding costs time in proportion to the new sightings and to those that are later than them.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._buffers = self._rows = _columns(np.empty(0), np.empty(0), np.empty((0, 0)))
+        self.lens: Lens | None = None
+        #: Changes whenever rows are removed or regrouped, so that cached scores can be dropped.
+        self.epoch = object()
+        self.last_arrival = -np.inf
+
+    def __len__(self) -> int:
+        return len(self._rows.keys)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory held, spare room included."""
+        return sum(column.nbytes for column in self._buffers)
+
+    @contextmanager
+    def reading(self) -> Iterator[Columns]:
+        """Hold off writers while the caller reads. Keep no view of the columns afterwards."""
+        with self._lock:
+            yield self._rows
+
+    def add(
+        self,
+        keys: NDArray[np.int64],
+        times: NDArray[np.float64],
+        embeddings: NDArray[np.floating],
+        tracks: Sequence[str | None] | None = None,
+        arrivals: NDArray[np.float64] | None = None,
+    ) -> None:
+        """Add new sightings, in any order. `arrivals` is in UTC seconds, and defaults to now."""
+        if not len(keys):
+            return
+        new = _columns(keys, times, embeddings, tracks, arrivals)
+        with self._lock:
+            old = self._rows
+            start = int(old.times.searchsorted(new.times.min()))
+            if start < len(self):
+                new = Columns._make(
+                    map(np.concatenate, zip(old.take(np.s_[start:]), new, strict=True))
+                )
+            order = np.lexsort((new.keys, new.times))
+            self._reserve(start, like=new)
+            for column, values in zip(self._rows, new, strict=True):
+                column[start:] = values[order]
+            last_new = start + int(np.flatnonzero(order >= len(order) - len(keys))[-1])
+            self._derive(start, last_new + 1 + visits.REACH)
+            visits.resolve(self._rows.firsts, self._rows.back, start)
+            self.last_arrival = max(self.last_arrival, float(new.arrivals.max()))
+
+    def remove(self, keys: NDArray[np.int64]) -> None:
+        """Remove sightings and overwrite their vectors. Unknown keys are ignored."""
+        with self._lock:
+            gone = np.isin(self._rows.keys, keys)
+            if not gone.any():
+                return
+            old, self._rows = self._buffers, self._rows.take(~gone)
+            self._buffers, self.epoch = self._rows, object()
+            old.vectors[:] = 0
+            gaps = np.flatnonzero(gone) - np.arange(gone.sum())
+            for run in np.split(gaps, np.flatnonzero(np.diff(gaps) > 2 * visits.REACH) + 1):
+                self._derive(int(run[0]), int(run[-1]) + visits.REACH)
+            visits.resolve(self._rows.firsts, self._rows.back, int(gaps[0]))
+
+    def set_lens(self, lens: Lens | None) -> None:
+        """Regroup and rescale every sighting for a new site model."""
+        with self._lock:
+            self.lens, self.epoch = lens, object()
+            self._derive(0, len(self))
+            visits.resolve(self._rows.firsts, self._rows.back)
+
+    def _reserve(self, kept: int, like: Columns) -> None:
+        """Make the rows the first `kept` of the present ones, and room for as many as `like`."""
+        count = kept + len(like.keys)
+        if count > len(self._buffers.keys):
+            size = int(count * _HEADROOM)
+            grown = Columns._make(np.empty((size, *new.shape[1:]), new.dtype) for new in like)
+            if kept:
+                for column, values in zip(grown, self._rows, strict=True):
+                    column[:kept] = values[:kept]
+            self._buffers = grown
+        self._rows = self._buffers.take(np.s_[:count])
+
+    def _derive(self, start: int, stop: int) -> None:
+        """Compute the look scales and links of a range of rows."""
+        stop = min(stop, len(self))
+        for begin in range(start, stop, _CHUNK):
+            context = min(begin, visits.REACH)
+            rows = self._rows.take(np.s_[begin - context : min(begin + _CHUNK, stop)])
+            looks, threshold = None, 1.0
+            if self.lens:
+                looks, threshold = self.lens.project(rows.vectors), self.lens.visit_threshold
+                rows.look_scales[:] = 1 / np.maximum(np.linalg.norm(looks, axis=1), 1e-6)
+                looks *= rows.look_scales[:, None]
+            rows.back[context:] = visits.link(rows.times, rows.tracks, looks, threshold)[context:]

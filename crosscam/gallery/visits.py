@@ -1,0 +1,57 @@
+"""Grouping a camera's sightings into visits.
+
+Each sighting links back to at most one of the few before it: one of the same track, or else the
+most alike, if it is alike enough. A visit is a tree of such links. A link depends only on
+neighbours in time, so the order in which sightings arrive does not matter.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: How many sightings back a link may reach.
+REACH = 32
+#: The longest pause inside a visit, without a track and with one.
+GAP_S = 20.0
+TRACK_GAP_S = 300.0
+
+
+def neighbours(times: np.ndarray, gap_s: float) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Yield each step back, with the rows that are within `gap_s` of the row that far back."""
+    for step in range(1, min(REACH + 1, len(times))):
+        rows = np.flatnonzero(times[step:] - times[:-step] <= gap_s) + step
+        if not len(rows):
+            return
+        yield step, rows
+
+
+def link(
+    times: np.ndarray, tracks: np.ndarray, looks: np.ndarray | None, threshold: float
+) -> NDArray[np.uint8]:
+    """Return how many rows back each row links; 0 starts a visit.
+
+    `times` is sorted, a track of 0 is unknown, and `looks` is (n, d) unit vectors, or None to
+    link by track alone.
+    """
+    back = np.zeros(len(times), np.uint8)
+    best = np.full(len(times), threshold, np.float32)
+    if tracks.any():
+        for step, rows in neighbours(times, TRACK_GAP_S):
+            rows = rows[(tracks[rows] == tracks[rows - step]) & (tracks[rows] != 0)]
+            rows = rows[back[rows] == 0]
+            back[rows], best[rows] = step, np.inf
+    if looks is not None:
+        for step, rows in neighbours(times, GAP_S):
+            cosines = np.einsum("ij,ij->i", looks[rows], looks[rows - step])
+            better = cosines > best[rows]
+            back[rows[better]], best[rows[better]] = step, cosines[better]
+    return back
+
+
+def resolve(firsts: NDArray[np.int32], back: NDArray[np.uint8], start: int = 0) -> None:
+    """Set `firsts[start:]` to the row that starts each row's visit, given the earlier ones."""
+    tail = firsts[start:]
+    tail[:] = np.arange(start, len(firsts)) - back[start:]
+    while not np.array_equal(tail, earlier := firsts[tail]):
+        tail[:] = earlier

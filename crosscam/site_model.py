@@ -1,0 +1,142 @@
+"""The site model: what `fit` learns, in a form that needs only numpy to use."""
+
+import gzip
+import hashlib
+import zlib
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ValidationError, model_validator
+
+from crosscam.arrays import Floats32
+from crosscam.errors import InputError, TooLargeError
+from crosscam.gallery.appearance import Appearance, Lens
+from crosscam.movement.model import Movement, Table
+
+#: What a score is based on: a photo alone, a photo with its place and time, and either of them
+#: together with the likely matches found so far.
+Stage = Literal["photo", "placed", "photo-trail", "placed-trail"]
+
+MAX_BYTES = 1 << 30
+
+
+class Link(NamedTuple):
+    """Objects seen at `source` are often seen at `target`, most often `delay_s` later."""
+
+    source: str
+    target: str
+    share: float
+    delay_s: float
+
+
+class ClockFault(BaseModel):
+    """A camera's clock seems ahead by `offset_s`; or, with `since`, to have jumped by it then."""
+
+    camera: str
+    offset_s: float
+    #: UTC seconds on the camera's own clock.
+    since: float | None = None
+
+
+class SiteModel(BaseModel):
+    """How a site's objects look and move, and how to turn that evidence into probabilities."""
+
+    format: Literal[1] = 1
+    #: The backbone that it belongs to, where the table that it was fitted on said so.
+    fingerprint: str | None = None
+    cameras: tuple[str, ...]
+    #: How many sightings it was fitted on, and whether they had identities.
+    sightings: int
+    labelled: bool
+    appearance: Appearance
+    #: None where the sightings showed no movement between cameras.
+    movement: Movement | None
+    #: For each stage, a weight for each feature of `crosscam.search.scoring`.
+    weights: dict[Stage, Floats32]
+    #: The share of the movement prior that each estimate earned on held-out objects.
+    mixture: dict[str, float] = {}
+    clocks: list[ClockFault] = []
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        count, means = len(self.cameras), self.appearance.means
+        if means.shape != (count + 1, self.dimension) or (
+            self.movement and self.movement.count != count
+        ):
+            raise ValueError("its parts are for different cameras or embeddings")
+        return self
+
+    @property
+    def dimension(self) -> int:
+        return len(self.appearance.projection)
+
+    @cached_property
+    def version(self) -> str:
+        """A short hash of the content."""
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.cameras)}
+
+    def number(self, camera: str | None) -> int:
+        """Return a camera's place in the tables; all unknown cameras share the last."""
+        return self._numbers.get(camera or "", len(self.cameras))
+
+    def lens(self, camera: str | None) -> Lens:
+        return self.appearance.lens(self.number(camera))
+
+    def density(
+        self, source: str, target: str, delays: np.ndarray, table: Table = "mixture"
+    ) -> np.ndarray:
+        """Return a movement table's values for two cameras at signed delays in seconds."""
+        if not self.movement:
+            return np.zeros(len(delays), np.float32)
+        row = self.movement.rows(self.number(source), self.number(target))
+        return self.movement.values(table, row, self.movement.columns(delays))
+
+    def links(self, most: int = 3) -> list[Link]:
+        """Return each camera's `most` strongest links to other cameras, strongest first."""
+        if not (movement := self.movement):
+            return []
+        middles = (movement.edges[1:] + movement.edges[:-1]) / 2
+        found = []
+        for source, name in enumerate(self.cameras):
+            rows = np.arange(len(movement.links))[movement.outgoing(source)]
+            rows = rows[movement.targets[rows] != source]
+            for row in rows[np.argsort(-movement.shares[rows])[:most]]:
+                peak = middles[movement.mixture[row, 1:-1].argmin()]
+                target = self.cameras[movement.targets[row]]
+                found.append(Link(name, target, float(movement.shares[row]), float(peak)))
+        return sorted(found, key=lambda link: -link.share)
+
+    def to_bytes(self) -> bytes:
+        """Return the stored form: gzipped JSON."""
+        return gzip.compress(self.model_dump_json().encode(), compresslevel=1, mtime=0)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "SiteModel":
+        try:
+            unpacker = zlib.decompressobj(wbits=31)
+            text = unpacker.decompress(data, MAX_BYTES)
+            if unpacker.unconsumed_tail:
+                raise TooLargeError(f"a site model may unpack to {MAX_BYTES >> 20} MiB at most")
+            model = cls.model_validate_json(text)
+        except (zlib.error, ValidationError, KeyError, TypeError) as error:
+            raise InputError(
+                "not a site model of format 1, or a damaged one; make one with `crosscam fit`"
+            ) from error
+        model.__dict__["version"] = hashlib.sha256(text).hexdigest()[:12]
+        return model
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(self.to_bytes())
+
+    @classmethod
+    def load(cls, path: Path) -> "SiteModel":
+        try:
+            return cls.from_bytes(path.read_bytes())
+        except (OSError, InputError) as error:
+            raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
