@@ -43,7 +43,7 @@ def overview() -> Dashboard:
             ),
             number(
                 "Crops uploaded",
-                "Crops that left a camera for a search.",
+                "Crops that left a camera, in a round or for browsing.",
                 "short",
                 f"round({_increase('uploaded_crops_total')})",
             ),

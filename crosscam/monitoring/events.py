@@ -27,4 +27,11 @@ class MatchEvent(NamedTuple):
     seconds: float
 
 
-Event = RoundEvent | MatchEvent
+class BrowseEvent(NamedTuple):
+    """Crops that a camera uploaded for an operator to look through, outside any search."""
+
+    crops: int
+    bytes_up: int
+
+
+Event = RoundEvent | MatchEvent | BrowseEvent

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.metrics_core import Metric
 
-from crosscam.monitoring.events import Event, MatchEvent, RoundEvent
+from crosscam.monitoring.events import BrowseEvent, Event, MatchEvent, RoundEvent
 
 _ROUND_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30)
 _SEARCH_SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600)
@@ -31,7 +31,7 @@ class SiteTotals:
         self._searches = self._counter("searches", "Searches started.")
         self._rounds = self._counter("rounds", "Rounds run.")
         self._incomplete = self._counter("incomplete_rounds", "Rounds that a camera missed.")
-        self._crops = self._counter("uploaded_crops", "Crops uploaded by cameras.")
+        self._crops = self._counter("uploaded_crops", "Crops uploaded, in rounds or browsing.")
         traffic = self._counter("search_bytes", "Bytes between cloud and cameras.", "direction")
         self._bytes_down, self._bytes_up = traffic.labels("down"), traffic.labels("up")
         seconds = self._histogram("round_seconds", "Time to run a round.", _ROUND_SECONDS, "round")
@@ -52,6 +52,9 @@ class SiteTotals:
             if isinstance(event, MatchEvent):
                 self._transmissions.observe(event.round)
                 self._search_seconds.observe(event.seconds)
+            elif isinstance(event, BrowseEvent):
+                self._crops.inc(event.crops)
+                self._bytes_up.inc(event.bytes_up)
             else:
                 self._record_round(event)
 
