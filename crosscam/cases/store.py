@@ -103,9 +103,7 @@ class CaseStore:
 
 
 def _may_open(user: User, case: CaseInfo) -> bool:
-    query = case.query
-    sees_source = query.camera is None or user.sees(query.camera)
-    return sees_source and user.may_open(case.owner, case.shared_with, query.cameras)
+    return user.may_open(case.owner, case.shared_with, case.query.cameras, case.query.camera)
 
 
 def _find(sql: sqlite3.Connection, user: User, case_id: str) -> CaseInfo:
