@@ -1,0 +1,69 @@
+"""The camera actor: one camera by default, or several, as a video recorder holds."""
+
+import pickle
+import resource
+import sys
+import threading
+
+import ray
+
+from actors import board, model_files
+from actors.hosts import Call
+from crosscam.camera.host import CameraHost
+from crosscam.errors import CrosscamError
+
+
+@ray.remote(
+    num_cpus=0,
+    max_restarts=-1,
+    enable_task_events=False,
+    concurrency_groups={"search": 4, "ingest": 2, "other": 2},
+)
+class CameraActor:
+    """Carries calls to a `CameraHost`. Each method is one of `actors.hosts.Lane`.
+
+    Calls and replies are bytes, so that their size is known, and come only from the site's own
+    processes.
+    """
+
+    def __init__(self, name: str) -> None:
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**20), most_files))
+        # A search takes the interpreter back from an ingest after every array operation.
+        sys.setswitchinterval(0.0005)
+        self._lock = threading.Lock()
+        self._roster = board.latest_roster()
+        self._host = CameraHost(name, lambda: board.get("model"))
+        self._host.configure(model_files.localise(self._roster))
+
+    @ray.method(concurrency_group="search")
+    def search(self, payload: bytes) -> bytes:
+        return self._run(payload)
+
+    @ray.method(concurrency_group="ingest")
+    def ingest(self, payload: bytes) -> bytes:
+        return self._run(payload)
+
+    @ray.method(concurrency_group="other")
+    def other(self, payload: bytes) -> bytes:
+        return self._run(payload)
+
+    @ray.method(concurrency_group="other")
+    def catch_up(self) -> list[str]:
+        """Apply the published roster, and return the cameras whose galleries are open."""
+        with self._lock:
+            roster = board.latest_roster(self._roster)
+            if roster is not self._roster:
+                self._host.configure(model_files.localise(roster))
+                self._roster = roster
+        return self._host.names()
+
+    def _run(self, payload: bytes) -> bytes:
+        call: Call
+        version, call = pickle.loads(payload)
+        if version > self._roster.version:
+            self.catch_up()
+        try:
+            return pickle.dumps((call.on(self._host), None), pickle.HIGHEST_PROTOCOL)
+        except CrosscamError as error:
+            return pickle.dumps((None, error))

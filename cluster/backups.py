@@ -1,0 +1,174 @@
+"""Backups: a copy of a site's folder with every node's galleries gathered in it."""
+
+import json
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cluster import run_state
+from cluster.nodes import Nodes, nodes_of
+from crosscam.errors import ConflictError, InputError, UnavailableError
+from crosscam.site_folder import SiteFolder
+
+FORMAT = 1
+MANIFEST = "backup.json"
+_CHUNK_BYTES = 16 * 2**20
+#: Open searches hold crops and are short-lived, so they are left out, as SQLite's side files are.
+_LEFT_OUT = ("searches.sqlite", "*-wal", "*-shm", "*.new")
+
+
+@dataclass
+class Restored:
+    """Which galleries came from the backup, and which the site kept."""
+
+    made_at: str
+    knew_erasures: bool
+    restored: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+
+
+def back_up(
+    site: SiteFolder, destination: Path, address: str | None, camera_done: Callable[[], None]
+) -> list[str]:
+    """Copy a site, running or not, to a new folder. Return the cameras whose gallery is lost."""
+    config = site.load()
+    if destination.exists():
+        raise ConflictError(f"{destination} exists already; a backup goes to a new folder")
+    if destination.resolve().is_relative_to(site.path):
+        raise InputError("a backup must be outside the site's folder, which erasures have to reach")
+    copy = SiteFolder(destination.with_name(f"{destination.name}.partial"))
+    copy.path.mkdir(parents=True, mode=0o700)
+    try:
+        with nodes_of(config, address) as nodes:
+            for name, camera in config.cameras.items():
+                _fetch(nodes, camera.node, site.gallery_file(name), copy.gallery_file(name))
+                camera_done()
+        # After the galleries, so that the list of erasures is no older than any of them.
+        for path in _head_files(site):
+            _copy(path, copy.path / path.relative_to(site.path))
+        made_at = datetime.now(UTC).isoformat(timespec="seconds")
+        (copy.path / MANIFEST).write_text(json.dumps({"format": FORMAT, "made_at": made_at}))
+        lost = [
+            name
+            for name in site.established(config.cameras)
+            if not copy.gallery_file(name).exists()
+        ]
+        os.sync()
+        copy.path.rename(destination)
+    except BaseException:
+        shutil.rmtree(copy.path)
+        raise
+    return sorted(lost)
+
+
+def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: bool) -> Restored:
+    """Put back what a stopped site lacks and, with `replace`, roll its galleries back too.
+
+    The head's own files always stay: erasures, revoked tokens and the audit log are not undone.
+    """
+    made_at = _read_manifest(backup)
+    site.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with run_state.exclusive(site):
+        outcome = Restored(made_at, knew_erasures=(site.cloud_dir / "erasures.sqlite").exists())
+        for path in _head_files(backup):
+            target = site.path / path.relative_to(backup.path)
+            if not target.exists():
+                _copy(path, target)
+        config = site.load()
+        with nodes_of(config, address) as nodes:
+            for name, camera in config.cameras.items():
+                source, target = backup.gallery_file(name), site.gallery_file(name)
+                if not source.exists():
+                    continue
+                if not replace and nodes.run(camera.node, Path.exists, target):
+                    outcome.kept.append(name)
+                    continue
+                for number, chunk in enumerate(_chunks(source)):
+                    nodes.run(camera.node, _append, _partial(target), chunk, number == 0)
+                nodes.run(camera.node, _install, target)
+                outcome.restored.append(name)
+    return outcome
+
+
+def _read_manifest(backup: SiteFolder) -> str:
+    try:
+        manifest = json.loads((backup.path / MANIFEST).read_text())
+        version, made_at = manifest["format"], manifest["made_at"]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{backup.path} is not a whole backup: {MANIFEST} is unreadable") from None
+    if version != FORMAT:
+        raise InputError(f"{backup.path} has format {version}; this release reads {FORMAT}")
+    return made_at
+
+
+def _head_files(site: SiteFolder) -> list[Path]:
+    paths = [site.config_file, site.token_file, *sorted(site.cloud_dir.rglob("*"))]
+    return [path for path in paths if path.is_file() and not any(map(path.match, _LEFT_OUT))]
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Copy a file; a database is copied as it was at one moment, whoever is writing to it."""
+    target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if source.suffix != ".sqlite":
+        shutil.copy(source, target)
+        return
+    partial = _partial(target)
+    partial.unlink(missing_ok=True)
+    partial.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(partial)) as copy:
+            live.backup(copy)
+    except sqlite3.Error as error:
+        partial.unlink()
+        raise UnavailableError(f"cannot copy {source}: {error}") from error
+    _install(target)
+
+
+def _fetch(nodes: Nodes, node: str | None, source: Path, target: Path) -> None:
+    if not nodes.run(node, Path.exists, source):
+        return
+    if node is None:
+        _copy(source, target)
+        return
+    for number, chunk in enumerate(nodes.stream(node, _snapshot, source)):
+        _append(target, chunk, number == 0)
+
+
+def _snapshot(source: Path) -> Iterator[bytes]:
+    still = source.with_name("snapshot.sqlite")
+    try:
+        _copy(source, still)
+        yield from _chunks(still)
+    finally:
+        still.unlink(missing_ok=True)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
+
+
+def _partial(path: Path) -> Path:
+    return path.with_name(f"{path.name}.new")
+
+
+def _append(path: Path, chunk: bytes, first: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    path.touch(mode=0o600)
+    with path.open("wb" if first else "ab") as file:
+        file.write(chunk)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _install(path: Path) -> None:
+    """Put a database's finished copy in place. An old write-ahead log would corrupt it."""
+    for suffix in ("-wal", "-shm"):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
+    _partial(path).replace(path)

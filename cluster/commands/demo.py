@@ -1,0 +1,74 @@
+"""`crosscam demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cluster.commands._output import note, progress
+
+
+def demo(
+    cameras: Annotated[int, typer.Option(min=2, max=2000, help="How many to simulate.")] = 8,
+    port: Annotated[
+        int | None, typer.Option(help="The port to listen on: 8000, or with --check any free one.")
+    ] = None,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Run one search, and exit 0 only if it finds its target."),
+    ] = False,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Run that search with the paper's OC+OE as well.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other streets.")] = 0,
+    keep: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the site here, to serve it again.")
+    ] = None,
+) -> None:
+    """Start a site of simulated cameras and walkers. Nothing is downloaded."""
+    import signal
+    import tempfile
+    from contextlib import ExitStack
+
+    from cluster import demo_search, demo_site
+    from cluster.placement import machine_size, packing_for
+    from cluster.site import free_port, running_site
+    from crosscam.client.client import Client
+    from crosscam.errors import NotFoundError
+    from crosscam.site_folder import SiteFolder
+
+    port = free_port("127.0.0.1", (0 if check else 8000) if port is None else port)
+    cores, memory = machine_size()
+    per_actor = packing_for(cameras, cores, memory)
+    packing = "one actor each" if per_actor == 1 else f"packed {per_actor} to an actor"
+    note("All of this data is simulated: the streets, the walkers and their drawn crops.")
+    note(f"{cameras} cameras, {packing}, on {cores} cores with {memory / 2**30:.0f} GiB.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        scratch = keep or stack.enter_context(tempfile.TemporaryDirectory(prefix="crosscam-demo-"))
+        folder = SiteFolder(Path(scratch))
+        settings = {"cameras_per_actor": per_actor, "server": {"port": port}}
+        with progress("Drawing and embedding crops", cameras) as advance:
+            scenario = demo_site.demo_scenario(cameras, seed)
+            truth, train = demo_site.write_demo_site(
+                folder, scenario, settings, camera_done=lambda: advance(1)
+            )
+        note(f"Stored {len(truth.gallery):,} sightings. Fitting on {len(train):,} earlier ones.")
+        demo_site.fit_demo_model(folder, train)
+        note("Starting Ray, the cameras and the service.")
+        site = stack.enter_context(running_site(folder, say=note))
+        client = stack.enter_context(Client(site.url, folder.token_file.read_text().strip()))
+        if check or compare:
+            found = demo_search.run(client, truth, "default", typer.echo)
+            if compare:
+                demo_search.run(client, truth, "oc+oe", typer.echo)
+            if check and not found:
+                raise NotFoundError("the search did not find its target")
+            if check:
+                return
+        typer.echo(f"The site is up at {site.url}, from {folder.path}. Ctrl-C stops it.")
+        typer.echo(f"Open the console, signed in and with sample queries:\n{client.console_link()}")
+        try:
+            site.supervise()
+        except KeyboardInterrupt:
+            note("Stopped.")

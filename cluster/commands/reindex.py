@@ -1,0 +1,64 @@
+"""`crosscam reindex`."""
+
+from typing import Annotated
+
+import typer
+
+from cluster.commands._output import note, progress
+from cluster.commands._site import BACKBONE_HELP, AddressOption, ModelsOption, SiteArgument
+
+
+def reindex(
+    directory: SiteArgument,
+    backbone: Annotated[
+        str | None, typer.Option(help=f"{BACKBONE_HELP} By default, the one in site.yaml.")
+    ] = None,
+    models: ModelsOption = None,
+    delete_without_crop: Annotated[
+        bool,
+        typer.Option(
+            "--delete-without-crop", help="Delete sightings that have no crop to embed again."
+        ),
+    ] = False,
+    address: AddressOption = None,
+) -> None:
+    """Move a stopped site to another backbone. If it is interrupted, run it again to resume."""
+    from cluster import run_state
+    from cluster.nodes import nodes_of
+    from cluster.site_file import set_section
+    from crosscam.backbones import BackboneConfig, load_backbone
+    from crosscam.errors import InputError
+    from crosscam.gallery import reindex as galleries
+    from crosscam.site_folder import SiteFolder
+    from crosscam.site_model import SiteModel
+
+    folder = SiteFolder(directory)
+    config = folder.load()
+    settings = BackboneConfig.parse(backbone, models) if backbone else config.backbone
+    if settings.kind == "precomputed":
+        raise InputError("a precomputed backbone cannot embed crops; ingest into a new site")
+    target = load_backbone(settings)
+    files = target.files()
+    places = [(camera.node, folder.gallery_file(name)) for name, camera in config.cameras.items()]
+    with run_state.exclusive(folder), nodes_of(config, address) as nodes:
+        work = [
+            nodes.run(node, galleries.workload, path, target.fingerprint) for node, path in places
+        ]
+        total, lost = sum(each.sightings for each in work), sum(each.without_crop for each in work)
+        if lost and not delete_without_crop:
+            raise InputError(
+                f"{lost:,} sightings have no crop to embed again, so nothing was changed; "
+                "--delete-without-crop deletes them"
+            )
+        if backbone:
+            set_section(folder, "backbone", settings.model_dump(mode="json", exclude_none=True))
+        model = folder.model_file
+        if model.exists() and SiteModel.load(model).fingerprint != target.fingerprint and total:
+            model.replace(model.with_name("model-before-reindex.npz"))
+            note("The site model belongs to the old backbone. Fit a new one with `crosscam fit`.")
+        with progress("Embedding", total) as advance:
+            for node, path in places:
+                there = nodes.carry(node, settings, files, folder)
+                for count in nodes.stream(node, galleries.reindex, path, there):
+                    advance(count)
+    typer.echo(f"The site uses {target.fingerprint}: {total - lost:,} embedded, {lost:,} deleted.")

@@ -1,0 +1,26 @@
+"""`crosscam serve`."""
+
+from typing import Annotated
+
+import typer
+
+from cluster.commands._output import note
+from cluster.commands._site import AddressOption, SiteArgument
+
+
+def serve(
+    directory: SiteArgument,
+    address: AddressOption = None,
+    port: Annotated[int | None, typer.Option(help="In place of the site file's port.")] = None,
+) -> None:
+    """Run a site until Ctrl-C: on a Ray of its own, or on a cluster."""
+    from cluster.site import running_site
+    from crosscam.site_folder import SiteFolder
+
+    try:
+        with running_site(SiteFolder(directory), address=address, port=port, say=note) as site:
+            typer.echo(f"The site is up at {site.url}")
+            note(f"For a link that opens the console: crosscam users link --site {directory}")
+            site.supervise()
+    except KeyboardInterrupt:
+        note("Stopped.")

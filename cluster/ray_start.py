@@ -1,0 +1,97 @@
+"""Starting a Ray of the site's own, or joining a cluster. Neither may follow `import ray`."""
+
+import logging
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from cluster.ray_env import embedded_env, node_env
+from crosscam.errors import UnavailableError
+from crosscam.site_folder import SiteFolder
+
+NAMESPACE = "crosscam"
+_OBJECT_STORE_BYTES = 2**30
+
+
+@contextmanager
+def embedded_ray(folder: SiteFolder) -> Iterator[None]:
+    """Run Ray on loopback alone, and leave none of its processes behind."""
+    if "ray" in sys.modules:
+        raise RuntimeError("Ray was imported before its outside contacts could be turned off")
+    os.environ.update(embedded_env(folder.run_dir / "home"))
+    import ray
+
+    others = set(psutil.Process().children(recursive=True))
+    with _scratch_folder(folder.run_dir / "ray") as scratch:
+        try:
+            context = ray.init(
+                "local",
+                namespace=NAMESPACE,
+                include_dashboard=False,
+                object_store_memory=min(_OBJECT_STORE_BYTES, psutil.virtual_memory().total // 8),
+                logging_level=logging.ERROR,
+                _temp_dir=str(scratch),
+            )
+            (scratch / "address").write_text(context.address_info["gcs_address"])
+            yield
+        finally:
+            with _uninterrupted():
+                started = set(psutil.Process().children(recursive=True)) - others
+                ray.shutdown()
+                for process in started:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+                psutil.wait_procs(started, timeout=5)
+
+
+@contextmanager
+def cluster_ray(address: str) -> Iterator[None]:
+    """Join the cluster at `address`, with the token and TLS settings of the environment."""
+    os.environ.update(node_env())
+    import ray
+
+    try:
+        ray.init(address, namespace=NAMESPACE, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+        cause = str(error).strip().splitlines()[0] if str(error) else "no answer"
+        raise UnavailableError(f"cannot join the Ray cluster at {address}: {cause}") from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _scratch_folder(link: Path) -> Iterator[Path]:
+    """Yield a folder for Ray's logs and sockets, whose paths must be short; `link` leads to it."""
+
+    def remove() -> None:
+        if link.is_symlink():
+            if link.resolve().name.startswith("crosscam-"):
+                shutil.rmtree(link.resolve(), ignore_errors=True)
+            link.unlink()
+
+    remove()
+    short = len(tempfile.gettempdir()) <= 16
+    link.symlink_to(tempfile.mkdtemp(prefix="crosscam-", dir=None if short else "/tmp"))
+    try:
+        yield link.resolve()
+    finally:
+        remove()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Keep a second Ctrl-C from cutting the clean-up short."""
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)

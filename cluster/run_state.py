@@ -1,0 +1,63 @@
+"""How other commands tell whether a site is running, and what it has taken up."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crosscam.errors import ConflictError
+from crosscam.site_folder import SiteFolder
+
+
+@contextmanager
+def exclusive(folder: SiteFolder) -> Iterator[None]:
+    """Hold the site, so that it is neither served, restored nor re-embedded by anyone else."""
+    folder.run_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with (folder.run_dir / "lock").open("w") as lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise ConflictError(f"the site in {folder.path} is running; stop it first") from None
+        folder.url_file.unlink(missing_ok=True)
+        try:
+            yield
+        finally:
+            folder.url_file.unlink(missing_ok=True)
+
+
+def is_running(folder: SiteFolder) -> bool:
+    try:
+        with exclusive(folder):
+            return False
+    except ConflictError:
+        return True
+
+
+def config_stamp(folder: SiteFolder) -> str:
+    """Return a text that changes whenever `site.yaml` does."""
+    try:
+        stat = folder.config_file.stat()
+    except OSError:
+        return ""
+    return f"{stat.st_ino} {stat.st_mtime_ns} {stat.st_size}"
+
+
+def mark_applied(folder: SiteFolder, stamp: str) -> None:
+    """Say that the running site has taken up the `site.yaml` with this stamp."""
+    if _applied(folder) != stamp:
+        (folder.run_dir / "applied").write_text(stamp)
+
+
+def wait_until_applied(folder: SiteFolder, timeout_s: float = 120) -> bool:
+    """Wait for the running site to take up `site.yaml`, and return whether it did."""
+    deadline = time.monotonic() + timeout_s
+    while _applied(folder) != config_stamp(folder):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
+
+
+def _applied(folder: SiteFolder) -> str | None:
+    path = folder.run_dir / "applied"
+    return path.read_text() if path.exists() else None

@@ -1,0 +1,128 @@
+"""Running a site: Ray, the camera actors, then the HTTP service."""
+
+import signal
+import socket
+import ssl
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cluster import run_state
+from cluster.ray_start import cluster_ray, embedded_ray
+from crosscam.camera.models import needed_files
+from crosscam.config import ServerConfig
+from crosscam.errors import ConflictError, InputError, UnavailableError
+from crosscam.site_folder import SiteFolder
+
+if TYPE_CHECKING:
+    from cluster.supervisor import Supervisor
+
+_STEP_S = 0.5
+#: The site opens after this long even if some cameras are still starting.
+_START_PATIENCE_S = 600
+
+
+@dataclass(frozen=True)
+class RunningSite:
+    url: str
+    supervisor: "Supervisor"
+
+    def supervise(self) -> None:
+        """Look after the site until a signal interrupts, or the cluster dies."""
+        import ray
+
+        try:
+            while True:
+                self.supervisor.step()
+                time.sleep(_STEP_S)
+        except ray.exceptions.RayError as error:
+            raise UnavailableError("the Ray cluster has stopped answering") from error
+
+
+@contextmanager
+def running_site(
+    folder: SiteFolder,
+    *,
+    address: str | None = None,
+    port: int | None = None,
+    say: Callable[[str], None] = print,
+) -> Iterator[RunningSite]:
+    """Run the site on the cluster at `address`, or on a Ray of its own.
+
+    Call it on the main thread of a process that has not imported Ray. SIGTERM then acts as Ctrl-C.
+    """
+    config = folder.load()
+    with ExitStack() as stack:
+        stack.enter_context(run_state.exclusive(folder))
+        _check_tls(config.server)
+        port = free_port(config.server.host, config.server.port if port is None else port)
+        server = config.server.model_copy(update={"port": port})
+        config = config.model_copy(update={"server": server})
+        needed_files(config)
+
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.enter_context(cluster_ray(address) if address else embedded_ray(folder))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        from ray import serve
+
+        from cluster.supervisor import Supervisor
+        from serve_app.deployment import deploy
+
+        supervisor = Supervisor(folder, config, say)
+        supervisor.step()
+        if address:
+            serve.shutdown()
+            stack.callback(serve.shutdown)
+        _start_serve(server)
+        deadline = time.monotonic() + _START_PATIENCE_S
+        while not supervisor.settled and time.monotonic() < deadline:
+            time.sleep(0.1)
+            supervisor.step()
+        deploy(folder, config)
+        url = _url(server)
+        partial = folder.url_file.with_suffix(".new")
+        partial.write_text(url + "\n")
+        partial.replace(folder.url_file)
+        yield RunningSite(url, supervisor)
+
+
+def _start_serve(server: ServerConfig) -> None:
+    from ray import serve
+
+    options: dict = {"host": server.host, "port": server.port}
+    if server.tls:
+        options |= {"ssl_certfile": str(server.tls.certificate), "ssl_keyfile": str(server.tls.key)}
+    serve.start(
+        proxy_location="HeadOnly",
+        http_options=options,
+        logging_config={"log_level": "WARNING", "enable_access_log": False},
+    )
+
+
+def _check_tls(server: ServerConfig) -> None:
+    if server.tls:
+        try:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(server.tls.certificate, server.tls.key, password="")
+        except OSError as error:
+            files = f"{server.tls.certificate} and {server.tls.key}"
+            raise InputError(f"cannot use {files} for TLS: {error}") from None
+
+
+def free_port(host: str, port: int) -> int:
+    """Return `port`, or any port in place of 0, if the site can listen there."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as listener:
+            return listener.getsockname()[1]
+    except (OSError, OverflowError) as error:
+        raise ConflictError(
+            f"cannot listen on {host} port {port} ({error}); choose another with --port"
+        ) from None
+
+
+def _url(server: ServerConfig) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.host, server.host)
+    return f"http{'s' if server.tls else ''}://{f'[{host}]' if ':' in host else host}:{server.port}"

@@ -1,0 +1,131 @@
+"""Keeps the camera actors in step with `site.yaml` and with the cluster's nodes."""
+
+import itertools
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import ray
+
+from actors import board, model_files
+from actors.camera import CameraActor
+from cluster import run_state
+from cluster.placement import Host, place
+from crosscam.camera.models import needed_files
+from crosscam.camera.roster import Roster
+from crosscam.config import SiteConfig
+from crosscam.errors import CrosscamError
+from crosscam.site_folder import SiteFolder
+
+
+class Supervisor:
+    """Owns the camera actors, which end with this process. Ray restarts one that dies."""
+
+    def __init__(self, folder: SiteFolder, config: SiteConfig, warn: Callable[[str], None]) -> None:
+        self.roster = Roster(folder, config, {})
+        self._folder = folder
+        self._warn = warn
+        self._names = (f"cameras-{time.time_ns():x}-{number}" for number in itertools.count())
+        self._hosts: dict[str, Host] = {}
+        self._actors: dict[str, Any] = {}
+        #: The call that each host must answer before the roster counts as applied there.
+        self._pending: dict[str, ray.ObjectRef] = {}
+        self._stamp = run_state.config_stamp(folder)
+        self._config = config
+        self._model_files = self._publish_models(config)
+        board.put("model", b"")
+
+    @property
+    def settled(self) -> bool:
+        """Whether every host has applied the present roster."""
+        return not self._pending
+
+    def step(self) -> None:
+        """Take up whatever has changed since the last step."""
+        self._reread_cameras()
+        self._collect_replies()
+        hosts = place(
+            self._camera_nodes(), self._config.cameras_per_actor, self._hosts, self._names
+        )
+        established = self._folder.established(self._config.cameras)
+        moved = hosts != self._hosts or self._config is not self.roster.config
+        reset = bool(self.roster.established - established)
+        if moved or established != self.roster.established or not self.roster.version:
+            self.roster = replace(
+                self.roster,
+                config=self._config,
+                hosts={name: host.cameras for name, host in hosts.items()},
+                established=established,
+                model_files=self._model_files,
+                version=time.time_ns(),
+            )
+            board.publish_roster(self.roster)
+        if moved or reset:
+            self._apply(hosts)
+        if self.settled:
+            run_state.mark_applied(self._folder, self._stamp)
+
+    def _apply(self, hosts: dict[str, Host]) -> None:
+        for name in self._hosts.keys() - hosts.keys():
+            ray.kill(self._actors.pop(name))
+        for name, host in hosts.items():
+            if name not in self._actors:
+                options = {"name": name, "resources": board.on_node(host.node)}
+                self._actors[name] = CameraActor.options(**options).remote(name)  # type: ignore[attr-defined]
+        self._hosts = hosts
+        self._pending = {name: actor.catch_up.remote() for name, actor in self._actors.items()}
+
+    def _collect_replies(self) -> None:
+        waiting = list(self._pending.values())
+        ready = set(ray.wait(waiting, num_returns=len(waiting), timeout=0)[0]) if waiting else ()
+        for name, reference in list(self._pending.items()):
+            if reference not in ready:
+                continue
+            try:
+                for camera in ray.get(reference):
+                    self._folder.establish(camera)
+                del self._pending[name]
+            except ray.exceptions.ActorUnavailableError:
+                self._pending[name] = self._actors[name].catch_up.remote()
+            except ray.exceptions.RayError as error:
+                cause = str(error).strip().splitlines()[-1]
+                self._warn(f"The host of {self._hosts[name].cameras[0]} failed: {cause}")
+                ray.kill(self._actors.pop(name))
+                del self._pending[name], self._hosts[name]
+
+    def _reread_cameras(self) -> None:
+        stamp = run_state.config_stamp(self._folder)
+        if stamp == self._stamp:
+            return
+        self._stamp = stamp
+        try:
+            written = self._folder.load()
+            config = self._config.model_copy(update={"cameras": written.cameras})
+            if config != self._config:
+                self._model_files = self._publish_models(config)
+                self._config = config
+        except CrosscamError as error:
+            self._warn(f"The site goes on with its earlier cameras: {error}")
+
+    def _publish_models(self, config: SiteConfig) -> dict:
+        files = needed_files(config)
+        remote = any(camera.node for camera in config.cameras.values())
+        return model_files.publish(files) if remote else {}
+
+    def _camera_nodes(self) -> dict[str, str]:
+        """Return the address of each camera's node, for the cameras whose node is here."""
+        addresses = node_addresses()
+        cameras = self._config.cameras.items()
+        return {name: addresses[each.node] for name, each in cameras if each.node in addresses}
+
+
+def node_addresses() -> dict[str | None, str]:
+    """Return the address that each name for a live node stands for. None is this node."""
+    addresses: dict[str | None, str] = {None: ray.util.get_node_ip_address()}
+    for node in ray.nodes():
+        if node["Alive"]:
+            address = node["NodeManagerAddress"]
+            addresses.setdefault(node["NodeManagerHostname"], address)
+            addresses[address] = address
+    return addresses

@@ -1,0 +1,1 @@
+"""The camera side of a site, without Ray: galleries, their backbone and their sources."""

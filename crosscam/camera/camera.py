@@ -1,0 +1,167 @@
+"""One running camera: its gallery, what feeds it and what empties it."""
+
+import logging
+import math
+import shutil
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from crosscam.backbones import Backbone
+from crosscam.camera.messages import Added, CameraStatus, Erasure, Sighting
+from crosscam.config import SiteConfig
+from crosscam.errors import StorageFullError
+from crosscam.gallery.durable import DurableGallery, Screened
+from crosscam.ingest.embedding import embed_table
+from crosscam.records.digests import row_digests
+from crosscam.records.schema import sighting_keys
+from crosscam.records.validation import Checked, validate
+from crosscam.site_folder import SiteFolder
+
+if TYPE_CHECKING:
+    from crosscam.ingest.runner import SourceRunner
+
+MB = 10**6
+_CONFLICT = "a sighting with this id is stored already, with other content"
+
+log = logging.getLogger(__name__)
+
+
+class Camera:
+    """Thread-safe. It keeps the settings that it was opened with."""
+
+    def __init__(self, name: str, folder: SiteFolder, site: SiteConfig, backbone: Backbone) -> None:
+        self.name = name
+        self.settings = site.cameras[name]
+        self.gallery = DurableGallery(
+            name,
+            folder.gallery_file(name),
+            backbone.fingerprint,
+            backbone.dimension,
+            self.settings.clock_offset_s,
+        )
+        self.answers = 0
+        self.answer_seconds = 0.0
+        self._folder = folder.camera_dir(name)
+        self._zone = site.zone_of(name)
+        self._retention_s = site.retention_s
+        self._min_free_bytes = site.limits.min_free_disk_mb * MB
+        self._backbone = backbone
+        self._ingested = self._ingested_crop_bytes = 0
+        self._source: SourceRunner | None = None
+        self.expire()
+        if self.settings.source:
+            self._start_source(site)
+
+    def add(self, table: pa.Table) -> Added:
+        """Check, embed and store rows. Those already stored are not embedded again."""
+        if problem := self._disk_problem(shutil.disk_usage(self._folder).free - table.nbytes):
+            raise StorageFullError(f"camera {self.name} takes no sightings: {problem}")
+        checked = validate(
+            table, camera=self.name, zone=self._zone, dimension=self._backbone.dimension
+        )
+        digest_of = dict(zip(checked.rows.tolist(), row_digests(checked.table), strict=True))
+        before = Screened()
+        if "image" in checked.table.column_names:
+            before = self.gallery.screen(checked.table, list(digest_of.values()))
+            checked = _settle(checked, before)
+        checked = embed_table(checked, self._backbone)
+        digests = [digest_of[row] for row in checked.rows.tolist()]
+        after, crop_bytes = self.gallery.add(checked.table, digests)
+        self._ingested += len(after.fresh)
+        self._ingested_crop_bytes += crop_bytes
+        if self.gallery.stored_bytes > self._max_bytes:
+            # Going a little under the cap spares the next writes a deletion each.
+            self.gallery.expire(max_bytes=0.98 * self._max_bytes)
+        return Added(
+            stored=len(after.fresh),
+            duplicates=before.duplicates + after.duplicates,
+            erased=before.erased + after.erased,
+            refused=checked.without(dict.fromkeys(after.conflicts, _CONFLICT)).refused,
+            conflicts=len(before.conflicts) + len(after.conflicts),
+        )
+
+    def fetch(self, ids: list[str]) -> list[Sighting]:
+        keys = sighting_keys(ids)
+        vectors = self.gallery.store.vectors_of(keys)
+        embedding_of = dict(zip(vectors.ids, vectors.embeddings, strict=True))
+        crops = self.gallery.fetch(keys)
+        return [Sighting(crop, embedding_of[crop.id]) for crop in crops if crop.id in embedding_of]
+
+    def erase(self, erasure: Erasure, dry_run: bool) -> list[str]:
+        if erasure.ids is not None:
+            return self.gallery.erase_ids(erasure.ids, dry_run)
+        return self.gallery.erase_times(erasure.start, erasure.end, erasure.issued_at, dry_run)
+
+    def expire(self) -> None:
+        """Apply the retention and the size cap."""
+        try:
+            self.gallery.expire(time.time() - (self._retention_s or math.inf), self._max_bytes)
+        except StorageFullError as error:
+            log.error("camera %s cannot delete expired sightings: %s", self.name, error)
+
+    def gaps(self) -> list[tuple[float, float]]:
+        """Return the periods in which its source was not recording."""
+        return list(self._source.gaps()) if self._source else []
+
+    def status(self) -> CameraStatus:
+        disk = shutil.disk_usage(self._folder)
+        source = self._source.status() if self._source else None
+        last_time, last_arrival = self.gallery.latest()
+        return CameraStatus(
+            self.name,
+            up=True,
+            problem=self._disk_problem(disk.free) or (source.error if source else None),
+            node=self.settings.node,
+            sightings=len(self.gallery.index),
+            stored_bytes=self.gallery.stored_bytes,
+            memory_bytes=self.gallery.index.nbytes,
+            last_time=last_time,
+            last_arrival=last_arrival,
+            ingested=self._ingested,
+            ingested_crop_bytes=self._ingested_crop_bytes,
+            answers=self.answers,
+            answer_seconds=self.answer_seconds,
+            recording=source.recording if source else None,
+            source_state=str(source.state) if source else None,
+            frames=source.frames if source else 0,
+            skipped_frames=source.skipped_frames if source else 0,
+            disk_free_bytes=disk.free,
+            disk_total_bytes=disk.total,
+        )
+
+    def close(self) -> None:
+        if self._source:
+            self._source.stop()
+        self.gallery.close()
+
+    @property
+    def _max_bytes(self) -> float:
+        return (self.settings.max_size_mb or math.inf) * MB
+
+    def _disk_problem(self, free_bytes: int) -> str | None:
+        if free_bytes >= self._min_free_bytes:
+            return None
+        return f"its disk is full, but for the {self._min_free_bytes // MB} MB that are kept free"
+
+    def _start_source(self, site: SiteConfig) -> None:
+        from crosscam.ingest.runner import SourceRunner
+
+        assert self.settings.source is not None
+        self._source = SourceRunner(
+            self.name,
+            self.settings.source,
+            self.settings.detector or site.detector,
+            sink=self.add,
+            progress=self.gallery.store.progress,
+            zone=self._zone,
+        )
+        self._source.start()
+
+
+def _settle(checked: Checked, screened: Screened) -> Checked:
+    """Refuse the conflicts, and keep only the fresh rows."""
+    refused = checked.without(dict.fromkeys(screened.conflicts, _CONFLICT)).refused
+    return replace(checked.take(screened.fresh), refused=refused)

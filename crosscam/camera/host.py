@@ -1,0 +1,185 @@
+"""The cameras of one process, with the backbone and the bidder that they share."""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from crosscam.backbones import Backbone, load_backbone
+from crosscam.camera.camera import Camera
+from crosscam.camera.messages import Added, CameraStatus, Erasure, Sighting
+from crosscam.camera.roster import Roster
+from crosscam.camera.uplink import uplink_delay_s
+from crosscam.errors import CrosscamError, InputError, UnavailableError
+from crosscam.gallery.durable import DurableGallery
+from crosscam.ingest.images import decode_image
+from crosscam.search.bidder import Bidder
+from crosscam.search.protocol import Crop, Request, StaleModelError
+from crosscam.site_model import SiteModel
+
+_LONGEST_SWEEP_S = 60.0
+
+log = logging.getLogger(__name__)
+
+
+class CameraHost:
+    """Thread-safe. A camera that cannot be opened is down, and the others work on."""
+
+    def __init__(self, name: str, fetch_model: Callable[[], bytes]) -> None:
+        """`fetch_model` returns the site model that is in use, or nothing if there is none."""
+        self.name = name
+        self._fetch_model = fetch_model
+        self._cameras: dict[str, Camera] = {}
+        self._galleries: dict[str, DurableGallery] = {}
+        self._problems: dict[str, str] = {}
+        self._bidder = Bidder(self._galleries)
+        self._roster: Roster | None = None
+        self._backbone: Backbone | None = None
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
+        self.load_model()
+
+    def configure(self, roster: Roster) -> None:
+        """Open and close cameras until this host has those that `roster` gives it."""
+        with self._lock:
+            if self._roster is None:
+                period_s = (roster.config.retention_s or np.inf) / 20
+                period_s = min(max(period_s, 0.5), _LONGEST_SWEEP_S)
+                threading.Thread(target=self._sweep, args=(period_s,), daemon=True).start()
+            self._roster = roster
+            wanted = {name: roster.config.cameras[name] for name in roster.hosts.get(self.name, ())}
+            for name, camera in list(self._cameras.items()):
+                if camera.settings != wanted.get(name):
+                    self._close(name)
+            for name in wanted:
+                if name not in self._cameras:
+                    self._open(name, roster)
+
+    def names(self) -> list[str]:
+        """Return the cameras that are open."""
+        return list(self._cameras)
+
+    def load_model(self) -> None:
+        model = self._fetch_model()
+        self._bidder.set_model(SiteModel.from_bytes(model) if model else None)
+
+    def ping(self, camera: str | None = None) -> None:
+        if camera is not None:
+            self._camera(camera)
+
+    def answer(self, request: Request) -> tuple[Any, list[str]]:
+        """Return the reply of the open cameras, if there are any, and the names of the others."""
+        started = time.perf_counter()
+        cameras = [camera for name in request.cameras if (camera := self._cameras.get(name))]
+        closed = []
+        if len(cameras) < len(request.cameras):
+            opened = [camera.name for camera in cameras]
+            closed = sorted(set(request.cameras).difference(opened))
+            request = request.only(opened)
+        if not cameras:
+            return None, closed
+        try:
+            reply = self._bidder.answer(request)
+        except StaleModelError:
+            self.load_model()
+            reply = self._bidder.answer(request)
+        if uplinks := {each.name: link for each in cameras if (link := each.settings.uplink)}:
+            time.sleep(uplink_delay_s(reply, uplinks, len(cameras)))
+        seconds = time.perf_counter() - started
+        for camera in cameras:
+            camera.answers += 1
+            camera.answer_seconds += seconds
+        return reply, closed
+
+    def add(self, camera: str, table: pa.Table) -> Added:
+        return self._camera(camera).add(table)
+
+    def embed(self, image: bytes, box: Sequence[float] | None) -> NDArray[np.float32]:
+        if self._backbone is None:
+            raise UnavailableError("it has no backbone")
+        (vector,) = self._backbone.embed([decode_image(image, box)])
+        if not np.isfinite(vector).all():
+            raise InputError("the backbone gave NaN or all zeros for this image")
+        return vector
+
+    def fetch(self, camera: str, ids: list[str]) -> list[Sighting]:
+        return self._camera(camera).fetch(ids)
+
+    def recent(self, camera: str, before: float, limit: int) -> list[Crop]:
+        return self._camera(camera).gallery.recent(before, limit)
+
+    def erase(self, camera: str, erasure: Erasure, dry_run: bool) -> list[str]:
+        return self._camera(camera).erase(erasure, dry_run)
+
+    def status(self, names: Sequence[str]) -> list[CameraStatus]:
+        def one(name: str) -> CameraStatus:
+            try:
+                return self._camera(name).status()
+            except (UnavailableError, OSError) as error:
+                return CameraStatus(name, up=False, problem=str(error))
+
+        return [replace(one(name), host=self.name, pid=os.getpid()) for name in names]
+
+    def gaps(self, names: Sequence[str]) -> dict[str, list[tuple[float, float]]]:
+        return {name: camera.gaps() for name in names if (camera := self._cameras.get(name))}
+
+    def sample(self, limits: Mapping[str, int]) -> dict[str, pa.Table]:
+        galleries = [gallery for name in limits if (gallery := self._galleries.get(name))]
+        return {gallery.camera: gallery.sample(limits[gallery.camera]) for gallery in galleries}
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()
+            for name in self.names():
+                self._close(name)
+
+    def _camera(self, name: str) -> Camera:
+        camera = self._cameras.get(name)
+        if camera is None:
+            raise UnavailableError(self._problems.get(name, "its gallery is being opened"))
+        return camera
+
+    def _open(self, name: str, roster: Roster) -> None:
+        path = roster.folder.gallery_file(name)
+        try:
+            if name in roster.established and not path.exists():
+                raise UnavailableError(
+                    f"its gallery is missing from {path.parent} on this node: put it back, or "
+                    "start an empty one with `crosscam camera reset`"
+                )
+            self._backbone = self._backbone or load_backbone(roster.config.backbone)
+            camera = Camera(name, roster.folder, roster.config, self._backbone)
+        except (CrosscamError, OSError, sqlite3.Error) as error:
+            if self._problems.get(name) != str(error):
+                log.error("camera %s is down: %s", name, error)
+            self._problems[name] = str(error)
+            return
+        self._galleries[name] = camera.gallery
+        self._cameras[name] = camera
+        self._problems.pop(name, None)
+
+    def _close(self, name: str) -> None:
+        camera = self._cameras.pop(name)
+        del self._galleries[name]
+        camera.close()
+
+    def _sweep(self, period_s: float) -> None:
+        """Expire sightings, and try again to open the cameras that are down."""
+        while not self._closed.wait(period_s):
+            with self._lock:
+                if self._roster is None or self._closed.is_set():
+                    return
+                self.configure(self._roster)
+            for camera in list(self._cameras.values()):
+                try:
+                    camera.expire()
+                except (OSError, sqlite3.Error) as error:
+                    log.error("camera %s cannot delete expired sightings: %s", camera.name, error)

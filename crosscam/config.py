@@ -1,0 +1,210 @@
+"""The settings in `site.yaml`."""
+
+import ipaddress
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from crosscam.access.limits import RequestLimits
+from crosscam.backbones.config import BackboneConfig
+from crosscam.ingest.config import DetectorConfig, SourceConfig
+from crosscam.records.times import zone_of
+from crosscam.search.query import DEFAULT_BUDGET
+from crosscam.search.strategy import Strategy
+
+MAX_CAMERAS = 20_000
+_SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+
+
+def _zone(name: str) -> str:
+    zone_of(name)
+    return name
+
+
+def _camera_name(name: str) -> str:
+    if not 0 < len(name) <= 100 or not name.isprintable() or name != name.strip():
+        raise ValueError("a name is 1 to 100 printable characters, with no space at either end")
+    return name
+
+
+def _retention_s(text: str) -> float | None:
+    if text.strip().lower() == "forever":
+        return None
+    found = re.fullmatch(r"([1-9]\d{0,8}) *([a-z]+?)s?", text.strip().lower())
+    for unit, seconds in _SECONDS_IN.items():
+        if found and found[2] in (unit, unit[0] if unit != "minute" else "min"):
+            return int(found[1]) * seconds
+    raise ValueError(f"{text!r} is not a period such as '30 days' or '12 hours', nor 'forever'")
+
+
+def _named(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
+CameraName = Annotated[str, AfterValidator(_camera_name)]
+
+
+class Settings(BaseModel):
+    """A section of the site file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Uplink(Settings):
+    """A simulated slow link, which delays a camera's replies to a search."""
+
+    kbit_s: float = Field(gt=0)
+    latency_ms: float = Field(default=0, ge=0, le=60_000)
+
+    def seconds_for(self, size_bytes: float) -> float:
+        return self.latency_ms / 1000 + size_bytes * 8 / (self.kbit_s * 1000)
+
+
+class CameraConfig(Settings):
+    """One camera. Every setting is optional."""
+
+    #: For times that name no zone; the site's if unset.
+    zone: Zone | None = None
+    #: How far its clock runs ahead. It is taken off when sightings are read, old ones included.
+    clock_offset_s: float = Field(default=0, ge=-4e9, le=4e9)
+    #: The address or host name of the node that holds its gallery; the head if unset.
+    node: str | None = Field(default=None, min_length=1)
+    #: Where the console's map draws it: x to the east and y to the north, in any one unit.
+    position: tuple[float, float] | None = None
+    source: SourceConfig | None = None
+    #: The site's if unset.
+    detector: DetectorConfig | None = None
+    #: Past this many MB of crops and vectors, the earliest arrivals are deleted.
+    max_size_mb: float | None = Field(default=None, gt=0)
+    uplink: Uplink | None = None
+
+
+class SearchConfig(Settings):
+    """The defaults of a search."""
+
+    strategy: Annotated[Strategy, BeforeValidator(_named)] = Strategy()
+    budget: int = Field(default=DEFAULT_BUDGET, ge=1)
+    #: How long a round waits for a camera.
+    deadline_s: float = Field(default=3, gt=0, le=300)
+    #: A search that nobody has touched for this long is closed.
+    idle_expiry_s: float = Field(default=3600, gt=0)
+
+    @field_validator("strategy")
+    @classmethod
+    def _check_live(cls, strategy: Strategy) -> Strategy:
+        if strategy.offline_only:
+            raise ValueError(f"{strategy.name} uploads whole galleries, so it is for replay only")
+        return strategy
+
+
+class Tls(Settings):
+    """PEM files."""
+
+    certificate: Path
+    key: Path
+
+
+class ServerConfig(Settings):
+    """Where the site listens."""
+
+    host: str = Field(default="127.0.0.1", min_length=1)
+    #: 0 takes any free port.
+    port: int = Field(default=8000, ge=0, le=65_535)
+    replicas: int = Field(default=1, ge=1, le=64)
+    tls: Tls | None = None
+    #: The owner's statement that a proxy in front of the site provides TLS.
+    behind_tls_proxy: bool = False
+
+    @model_validator(mode="after")
+    def _check_exposure(self) -> Self:
+        loopback = self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
+        if not (loopback or self.tls or self.behind_tls_proxy):
+            raise ValueError(
+                f"listening on {self.host} needs `tls` (certificate and key), "
+                "or `behind_tls_proxy: true` if a proxy provides it"
+            )
+        return self
+
+
+class Limits(RequestLimits):
+    """Past any of these, a request is refused."""
+
+    budget: int = Field(default=1000, ge=1, description="Crops in one round.")
+    batch_rows: int = Field(default=50_000, ge=1, description="Sightings in one request.")
+    open_searches: int = Field(default=1000, ge=1, description="Open searches of one user.")
+    min_free_disk_mb: int = Field(default=200, ge=0, description="Kept free on cameras' disks.")
+
+
+class SampleQuery(Settings):
+    """A stored sighting that the console offers as a query to try."""
+
+    camera: str
+    id: str
+
+
+class SiteConfig(Settings):
+    """One camera network with one backbone."""
+
+    format: int = Field(default=1, ge=1, le=1)
+    name: str = Field(default="crosscam", min_length=1, max_length=100)
+    zone: Zone = "UTC"
+    #: How long a sighting is kept after it arrives: "30 days", "12 hours" or "forever".
+    retention: str
+    backbone: BackboneConfig
+    detector: DetectorConfig = DetectorConfig()
+    cameras: dict[CameraName, CameraConfig] = Field(default={}, max_length=MAX_CAMERAS)
+    cameras_per_actor: int = Field(default=1, ge=1)
+    search: SearchConfig = SearchConfig()
+    server: ServerConfig = ServerConfig()
+    limits: Limits = Limits()
+    #: Makes the console and the API say that the data is simulated.
+    simulated: bool = False
+    sample_queries: tuple[SampleQuery, ...] = ()
+
+    @property
+    def retention_s(self) -> float | None:
+        """None means for ever."""
+        return _retention_s(self.retention)
+
+    def zone_of(self, camera: str | None) -> str:
+        """Return the name of the zone in which a camera's times are read and shown."""
+        settings = self.cameras.get(camera or "")
+        return (settings and settings.zone) or self.zone
+
+    @field_validator("retention")
+    @classmethod
+    def _check_retention(cls, text: str) -> str:
+        _retention_s(text)
+        return text
+
+    @field_validator("backbone", mode="before")
+    @classmethod
+    def _read_short_backbone(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        backbone = BackboneConfig.parse(value)
+        return backbone.model_copy(update={"path": Path(value)}) if backbone.path else backbone
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _read_bare_cameras(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: settings or {} for name, settings in value.items()}
+        return {} if value is None else value
+
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        if self.search.budget > self.limits.budget:
+            raise ValueError(f"search.budget is over limits.budget ({self.limits.budget})")
+        return self

@@ -1,0 +1,213 @@
+"""A gallery: the store on disk and the index in memory, kept in step."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from crosscam.errors import ConflictError
+from crosscam.gallery.index import GalleryIndex
+from crosscam.gallery.store import GalleryStore, Row
+from crosscam.records import schema
+from crosscam.search.protocol import Crop
+
+#: What a sighting takes on disk besides its crop and its vector.
+ROW_BYTES = 128
+_DELETE_BATCH = 1000
+
+
+@dataclass
+class Screened:
+    """How a batch's rows stand to a gallery. The lists hold positions in the batch."""
+
+    fresh: list[int] = field(default_factory=list)
+    conflicts: list[int] = field(default_factory=list)
+    duplicates: int = 0
+    erased: int = 0
+
+
+class DurableGallery:
+    """One camera's sightings. Thread-safe; a write is durable once it returns.
+
+    Rows go in with the times of the camera's clock. All other times are true ones, with
+    `clock_offset_s` taken off.
+    """
+
+    def __init__(
+        self, camera: str, path: Path, fingerprint: str, dimension: int, clock_offset_s: float = 0
+    ) -> None:
+        self.camera = camera
+        self.store = GalleryStore(path, fingerprint, dimension)
+        if self.store.fingerprint != fingerprint:
+            self.store.close()
+            raise ConflictError(
+                f"the gallery of {camera} was embedded by {self.store.fingerprint}, but the site "
+                f"uses {fingerprint}: stop the site and run `crosscam reindex`"
+            )
+        self.index = GalleryIndex()
+        self._offset_s = clock_offset_s
+        self._lock = threading.Lock()
+        self.store.scrub()
+        for part in self.store.scan():
+            self._index(part.keys, part.times, part.embeddings, part.tracks, part.arrivals)
+        self._image_bytes = self.store.image_bytes()
+        self._latest = self.store.latest()
+
+    @property
+    def stored_bytes(self) -> int:
+        return self._image_bytes + len(self.index) * self._bytes_without_image
+
+    def latest(self) -> tuple[float | None, float | None]:
+        """Return the latest sighting's time, and the latest arrival."""
+        last, arrival = self._latest
+        return None if last is None else last - self._offset_s, arrival
+
+    def screen(self, table: pa.Table, digests: Sequence[bytes]) -> Screened:
+        """Tell which rows `add` would store. They need no embeddings yet."""
+        return self._screen(table, schema.sighting_keys(table["id"].to_pylist()), digests)
+
+    def add(self, table: pa.Table, digests: Sequence[bytes]) -> tuple[Screened, int]:
+        """Store the rows that are new. Return what became of each, and the bytes of new crops."""
+        keys = schema.sighting_keys(table["id"].to_pylist())
+        with self._lock:
+            screened = self._screen(table, keys, digests)
+            if not screened.fresh:
+                return screened, 0
+            if len(screened.fresh) < len(table):
+                table, keys = table.take(screened.fresh), keys[screened.fresh]
+                digests = [digests[position] for position in screened.fresh]
+            arrival = time.time()
+            image_bytes = self.store.insert(table, keys, digests, arrival)
+            tracks = table["track"].to_pylist() if "track" in table.column_names else []
+            arrivals = np.full(len(table), arrival)
+            self._index(keys, schema.seconds(table), schema.embeddings(table), tracks, arrivals)
+            self._image_bytes += image_bytes
+            self._latest = self.store.latest()
+        return screened, image_bytes
+
+    def fetch(self, keys: NDArray[np.int64]) -> list[Crop]:
+        return self._corrected(self.store.crops(self.camera, keys))
+
+    def recent(self, before: float, limit: int) -> list[Crop]:
+        return self._corrected(self.store.latest_crops(self.camera, before + self._offset_s, limit))
+
+    def sample(self, limit: int) -> pa.Table:
+        """Return the latest sightings without their crops."""
+        latest = self.store.latest_vectors(limit)
+        return pa.table(
+            {
+                "id": pa.array(latest.ids, pa.string()),
+                "camera": pa.repeat(self.camera, len(latest.ids)),
+                "time": schema.time_column(latest.times - self._offset_s),
+                "embedding": schema.embedding_column(latest.embeddings),
+                "track": pa.array(latest.tracks, pa.string()),
+            }
+        )
+
+    def erase_ids(self, ids: Sequence[str], dry_run: bool) -> list[str]:
+        """Erase these sightings and refuse them from now on. Return the ids that were stored."""
+        keys = schema.sighting_keys(ids)
+        with self._lock:
+            rows = self.store.rows_of(keys)
+            if not dry_run:
+                self.store.bar(keys.tolist(), None)
+                self._delete(rows)
+                self.store.scrub()
+        return [row.id for row in rows]
+
+    def erase_times(self, start: float, end: float, as_of: float, dry_run: bool) -> list[str]:
+        """Erase the sightings of a period, and refuse more for the part of it before `as_of`."""
+        start, end, recorded = (moment + self._offset_s for moment in (start, end, as_of))
+        with self._lock:
+            rows = self.store.rows_between(start, end, recorded, as_of)
+            if not dry_run:
+                self.store.bar([row.key for row in rows], (start, min(end, recorded)))
+                self._delete(rows)
+                self.store.scrub()
+        return [row.id for row in rows]
+
+    def expire(self, arrived_before: float = -math.inf, max_bytes: float = math.inf) -> int:
+        """Delete what arrived too long ago, then the earliest arrivals over the size cap."""
+
+        def over_the_cap() -> list[Row]:
+            excess, rows = self.stored_bytes - max_bytes, []
+            for row in self.store.oldest_rows(math.inf, _DELETE_BATCH) if excess > 0 else ():
+                if excess > 0:
+                    rows.append(row)
+                    excess -= row.image_bytes + self._bytes_without_image
+            return rows
+
+        count = self._drain(over_the_cap)
+        if arrived_before > -math.inf:
+            count += self._drain(lambda: self.store.oldest_rows(arrived_before, _DELETE_BATCH))
+        if count:
+            self.store.scrub()
+        return count
+
+    def close(self) -> None:
+        with self._lock:
+            self.store.close()
+
+    @property
+    def _bytes_without_image(self) -> int:
+        return 4 * self.store.dimension + ROW_BYTES
+
+    def _screen(
+        self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes]
+    ) -> Screened:
+        known = self.store.digests(keys)
+        barred = self.store.barred(keys, schema.seconds(table)).tolist()
+        screened = Screened()
+        for position, (key, digest) in enumerate(zip(keys.tolist(), digests, strict=True)):
+            if barred[position]:
+                screened.erased += 1
+            elif key not in known:
+                known[key] = digest
+                screened.fresh.append(position)
+            elif known[key] == digest:
+                screened.duplicates += 1
+            else:
+                screened.conflicts.append(position)
+        return screened
+
+    def _index(
+        self,
+        keys: NDArray[np.int64],
+        times: NDArray[np.float64],
+        embeddings: NDArray[np.float32],
+        tracks: Sequence[str | None],
+        arrivals: NDArray[np.float64],
+    ) -> None:
+        if len(keys):
+            tracked = tracks if any(tracks) else None
+            self.index.add(keys, times - self._offset_s, embeddings, tracked, arrivals)
+
+    def _drain(self, next_rows: Callable[[], list[Row]]) -> int:
+        """Delete batches until there are none, letting writes in between them."""
+        count = 0
+        while True:
+            with self._lock:
+                rows = next_rows()
+                self._delete(rows)
+            if not rows:
+                return count
+            count += len(rows)
+
+    def _delete(self, rows: Sequence[Row]) -> None:
+        for start in range(0, len(rows), _DELETE_BATCH):
+            batch = rows[start : start + _DELETE_BATCH]
+            self.store.delete(batch)
+            self.index.remove(np.array([row.key for row in batch], np.int64))
+            self._image_bytes -= sum(row.image_bytes for row in batch)
+            self._latest = self.store.latest()
+
+    def _corrected(self, crops: list[Crop]) -> list[Crop]:
+        if not self._offset_s:
+            return crops
+        return [replace(crop, time=crop.time - self._offset_s) for crop in crops]

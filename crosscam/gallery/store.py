@@ -1,0 +1,248 @@
+"""One camera's sightings on disk. Times here are those of the camera's own clock."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from crosscam.database import Database
+from crosscam.gallery import blobs
+from crosscam.gallery.progress import Progress
+from crosscam.records import schema
+from crosscam.search.protocol import Crop
+
+FORMAT = 1
+_SCHEMA = f"""
+CREATE TABLE backbone (fingerprint TEXT NOT NULL, dimension INTEGER NOT NULL);
+CREATE TABLE sightings (
+    seq INTEGER PRIMARY KEY, key INTEGER NOT NULL UNIQUE, id TEXT NOT NULL, time REAL NOT NULL,
+    arrival REAL NOT NULL, digest BLOB NOT NULL, image_bytes INTEGER NOT NULL,
+    track TEXT, source TEXT, offset_s REAL, box TEXT
+);
+CREATE INDEX sightings_by_time ON sightings (time);
+{blobs.create("vectors")};
+{blobs.create("crops")};
+CREATE TABLE progress (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE erased_keys (key INTEGER PRIMARY KEY);
+CREATE TABLE erased_times (start REAL, end REAL, PRIMARY KEY (start, end))
+"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_CROPS = """
+SELECT id, time, data, track, source, offset_s, box FROM sightings LEFT JOIN crops USING (seq)
+"""
+_CHUNK = 32_768
+
+
+class Row(NamedTuple):
+    """What it takes to delete a sighting."""
+
+    seq: int
+    key: int
+    id: str
+    image_bytes: int
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Some sightings without their crops, as parallel columns."""
+
+    keys: NDArray[np.int64]
+    ids: Sequence[str]
+    times: NDArray[np.float64]
+    arrivals: NDArray[np.float64]
+    tracks: Sequence[str | None]
+    embeddings: NDArray[np.float32]
+
+
+def open_database(path: Path) -> Database:
+    """Open a gallery's file. Its cache is small: a host may hold hundreds."""
+    database = Database(path, _SCHEMA, FORMAT)
+    with database.transaction() as db:
+        db.execute("PRAGMA cache_size = 8")
+    return database
+
+
+class GalleryStore:
+    """Reads have their own connection, so they never wait for a write. Callers order the writes."""
+
+    def __init__(self, path: Path, fingerprint: str, dimension: int) -> None:
+        """Open `path`. A new file is given this backbone; an old one keeps its own."""
+        self._writer = open_database(path)
+        with self._writer.transaction() as db:
+            found = db.execute("SELECT * FROM backbone").fetchone()
+            if found is None:
+                db.execute("INSERT INTO backbone VALUES (?, ?)", (fingerprint, dimension))
+            elif found[0] == fingerprint:
+                # An abandoned re-embedding holds vectors that deletions would miss.
+                db.execute("DROP TABLE IF EXISTS staged")
+        self.fingerprint: str = found[0] if found else fingerprint
+        self.dimension: int = found[1] if found else dimension
+        self._reader = open_database(path)
+        self.progress = Progress(self._writer)
+
+    def insert(
+        self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes], arrival: float
+    ) -> int:
+        """Store new rows, which have embeddings, durably. Return the bytes of their crops."""
+
+        def column(name: str) -> list:
+            return table[name].to_pylist() if name in table.column_names else [None] * len(table)
+
+        images = column("image")
+        sizes = [len(image) if image else 0 for image in images]
+        boxes = [box and json.dumps(box) for box in column("box")]
+        with self._writing() as db:
+            first = blobs.last_seq(db) + 1
+            seqs = range(first, first + len(table))
+            db.executemany(
+                "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                zip(
+                    *(seqs, keys.tolist(), column("id"), schema.seconds(table).tolist()),
+                    *(repeat(arrival, len(table)), digests, sizes),
+                    *(column("track"), column("source"), column("offset_s"), boxes),
+                    strict=True,
+                ),
+            )
+            blobs.append_vectors(db, first, schema.embeddings(table))
+            crops = [row for row in zip(seqs, images, strict=True) if row[1]]
+            db.executemany("INSERT INTO crops VALUES (?, ?)", crops)
+        return sum(sizes)
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        """Delete sightings. Their bytes are in no file once `scrub` has run too."""
+        with self._writing() as db:
+            db.executemany("DELETE FROM sightings WHERE seq = ?", [(row.seq,) for row in rows])
+            for row in rows:
+                blobs.blank_vector(db, row.seq, self.dimension)
+                if row.image_bytes:
+                    blobs.blank_crop(db, row.seq)
+            (oldest,) = db.execute("SELECT min(seq) FROM sightings").fetchone()
+            for table in ("vectors", "crops"):
+                blobs.trim(db, table, oldest or blobs.last_seq(db) + 1)
+
+    def scrub(self) -> None:
+        self._writer.scrub()
+
+    def bar(self, keys: Sequence[int], times: tuple[float, float] | None) -> None:
+        """Remember that these keys, and this range of times, were erased."""
+        with self._writing() as db:
+            db.executemany("INSERT OR IGNORE INTO erased_keys VALUES (?)", zip(keys))
+            if times is not None:
+                db.execute("INSERT OR IGNORE INTO erased_times VALUES (?, ?)", times)
+
+    def barred(self, keys: NDArray[np.int64], times: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Return which of these sightings an erasure covers."""
+        with self._writer.transaction() as db:
+            found = db.execute(f"SELECT key FROM erased_keys WHERE key {_AMONG}", _list(keys))
+            barred = np.isin(keys, np.array([key for (key,) in found], np.int64))
+            for start, end in db.execute("SELECT * FROM erased_times"):
+                barred |= (times >= start) & (times <= end)
+        return barred
+
+    def digests(self, keys: NDArray[np.int64]) -> dict[int, bytes]:
+        """Return the content hash of each of `keys` that is stored."""
+        with self._writer.transaction() as db:
+            query = f"SELECT key, digest FROM sightings WHERE key {_AMONG}"
+            return dict(db.execute(query, _list(keys)))
+
+    def rows_of(self, keys: NDArray[np.int64]) -> list[Row]:
+        return self._rows(f"WHERE key {_AMONG}", _list(keys))
+
+    def rows_between(
+        self, start: float, end: float, made_by: float, arrived_by: float
+    ) -> list[Row]:
+        """Return the rows from `start` to `end` that were made, or else had arrived, by then."""
+        where = "WHERE time BETWEEN ? AND ? AND (time <= ? OR arrival <= ?)"
+        return self._rows(where, (start, end, made_by, arrived_by))
+
+    def oldest_rows(self, arrived_before: float, limit: int) -> list[Row]:
+        return self._rows("WHERE arrival < ? ORDER BY seq LIMIT ?", (arrived_before, limit))
+
+    def rows_without_crop(self, limit: int) -> list[Row]:
+        return self._rows("WHERE image_bytes = 0 LIMIT ?", (limit,))
+
+    def crops(self, camera: str, keys: NDArray[np.int64]) -> list[Crop]:
+        return self._crops(camera, f"WHERE key {_AMONG}", _list(keys))
+
+    def latest_crops(self, camera: str, before: float, limit: int) -> list[Crop]:
+        return self._crops(camera, "WHERE time < ? ORDER BY time DESC LIMIT ?", (before, limit))
+
+    def scan(self) -> Iterator[Vectors]:
+        """Yield every sighting, in order of arrival and in chunks of bounded size."""
+        with self._reader.transaction() as db:
+            first, last = (
+                db.execute("SELECT min(seq) FROM sightings").fetchone()[0],
+                blobs.last_seq(db),
+            )
+        for start in range(first, last + 1, _CHUNK) if first else ():
+            yield self._vectors("WHERE seq >= ? AND seq < ?", (start, start + _CHUNK))
+
+    def vectors_of(self, keys: NDArray[np.int64]) -> Vectors:
+        return self._vectors(f"WHERE key {_AMONG}", _list(keys))
+
+    def latest_vectors(self, limit: int) -> Vectors:
+        where = "WHERE seq IN (SELECT seq FROM sightings ORDER BY time DESC LIMIT ?)"
+        return self._vectors(where, (limit,))
+
+    def image_bytes(self) -> int:
+        with self._reader.transaction() as db:
+            return int(db.execute("SELECT total(image_bytes) FROM sightings").fetchone()[0])
+
+    def latest(self) -> tuple[float | None, float | None]:
+        """Return the latest time and the latest arrival."""
+        with self._reader.transaction() as db:
+            return db.execute(
+                "SELECT (SELECT max(time) FROM sightings),"
+                " (SELECT arrival FROM sightings ORDER BY seq DESC LIMIT 1)"
+            ).fetchone()
+
+    def close(self) -> None:
+        self._reader.close()
+        self._writer.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        """Open a transaction with a cache that can hold it, and give the memory back after."""
+        with self._writer.transaction() as db:
+            db.execute("PRAGMA cache_size = 4096")
+            try:
+                with db:
+                    yield db
+            finally:
+                db.execute("PRAGMA cache_size = 8")
+
+    def _rows(self, clause: str, values: Sequence[object]) -> list[Row]:
+        with self._writer.transaction() as db:
+            query = f"SELECT seq, key, id, image_bytes FROM sightings {clause}"
+            return list(map(Row._make, db.execute(query, values)))
+
+    def _crops(self, camera: str, clause: str, values: Sequence[object]) -> list[Crop]:
+        with self._reader.transaction() as db:
+            rows = db.execute(_CROPS + clause, values).fetchall()
+        return [
+            Crop(camera, name, time, image, track, source, offset, box and tuple(json.loads(box)))
+            for name, time, image, track, source, offset, box in rows
+        ]
+
+    def _vectors(self, clause: str, values: Sequence[object]) -> Vectors:
+        with self._reader.transaction() as db:
+            db.execute("BEGIN")
+            query = f"SELECT seq, key, id, time, arrival, track FROM sightings {clause} ORDER BY 1"
+            rows = db.execute(query, values).fetchall()
+            seqs, keys, ids, times, arrivals, tracks = zip(*rows, strict=True) if rows else [()] * 6
+            embeddings = blobs.read_vectors(db, np.array(seqs, np.int64), self.dimension)
+        return Vectors(
+            np.array(keys, np.int64), ids, np.array(times), np.array(arrivals), tracks, embeddings
+        )
+
+
+def _list(keys: NDArray[np.int64]) -> tuple[str]:
+    return (json.dumps(keys.tolist()),)

@@ -1,0 +1,89 @@
+"""Where a site keeps its files."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from crosscam.config import SiteConfig
+from crosscam.config_file import read_config
+
+
+@dataclass(frozen=True)
+class SiteFolder:
+    """The folder that holds `site.yaml`. On a cluster, each node uses the same absolute path."""
+
+    path: Path
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", Path(self.path).expanduser().resolve())
+
+    def load(self) -> SiteConfig:
+        """Read and check `site.yaml`."""
+        return read_config(self.config_file)
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "site.yaml"
+
+    @property
+    def token_file(self) -> Path:
+        """The first administrator's token."""
+        return self.path / "token"
+
+    @property
+    def cloud_dir(self) -> Path:
+        """The head's state: searches, users, the audit log, cases."""
+        return self.path / "cloud"
+
+    @property
+    def model_file(self) -> Path:
+        return self.cloud_dir / "model.npz"
+
+    @property
+    def cameras_dir(self) -> Path:
+        return self.path / "cameras"
+
+    @property
+    def run_dir(self) -> Path:
+        """What only a running site needs; it is left out of backups."""
+        return self.path / "run"
+
+    @property
+    def url_file(self) -> Path:
+        """Holds the site's address while it is running."""
+        return self.run_dir / "url"
+
+    def camera_dir(self, camera: str) -> Path:
+        """Return a folder that is the camera's alone, whatever characters its name has."""
+        return self.cameras_dir / _file_name(camera)
+
+    def gallery_file(self, camera: str) -> Path:
+        return self.camera_dir(camera) / "gallery.sqlite"
+
+    def establish(self, camera: str) -> None:
+        """Note, on the head, that a camera has a gallery somewhere."""
+        self._marker(camera).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self._marker(camera).touch()
+
+    def forget_gallery(self, camera: str) -> None:
+        """Let a camera whose gallery is gone start an empty one."""
+        self._marker(camera).unlink(missing_ok=True)
+
+    def established(self, cameras: Iterable[str]) -> frozenset[str]:
+        """Return those of `cameras` that have had a gallery."""
+        markers = self.cloud_dir / "galleries"
+        found = set(os.listdir(markers)) if markers.is_dir() else set()  # noqa: PTH208
+        return frozenset(camera for camera in cameras if _file_name(camera) in found)
+
+    def _marker(self, camera: str) -> Path:
+        return self.cloud_dir / "galleries" / _file_name(camera)
+
+
+@cache
+def _file_name(camera: str) -> str:
+    readable = re.sub(r"[^a-z0-9]+", "_", camera.lower())[:40]
+    return f"{readable}-{hashlib.sha256(camera.encode()).hexdigest()[:12]}"

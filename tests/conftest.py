@@ -1,0 +1,70 @@
+"""Fixtures for all tests. The suite shares one running site, because Ray is slow to start."""
+
+import itertools
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from cluster import demo_site, run_state, site_file
+from cluster.launch import LaunchedSite, launched
+from crosscam.simulation.scenario import Scenario
+from crosscam.site_folder import SiteFolder
+
+_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def shared() -> Path:
+    """The folder of test data that is not part of the project."""
+    named = os.environ.get("CROSSCAM_TEST_DATA")
+    if not named:
+        pytest.skip("set CROSSCAM_TEST_DATA to the folder of test data and models")
+    for part in ("data", "models", "video"):
+        assert (Path(named) / part).is_dir(), f"CROSSCAM_TEST_DATA has no {part} folder: {named}"
+    return Path(named).resolve()
+
+
+@dataclass(frozen=True)
+class SharedSite(LaunchedSite):
+    """`cameras` are the simulated ones: search them, but write only to those of `new_camera`."""
+
+    truth: demo_site.Truth
+    cameras: list[str]
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """The demo site, served by two replicas: 8 cameras in two actors, with a fitted model."""
+    folder = SiteFolder(tmp_path_factory.mktemp("site"))
+    settings = {
+        "cameras_per_actor": 6,
+        "search": {"deadline_s": 20},
+        "server": {"replicas": 2},
+        "limits": {"requests_per_s": 100_000, "failed_sign_ins_per_s": 100_000},
+    }
+    scenario = Scenario(cameras=8, sightings=1200, hours=1, train_sightings=1600, queries=12)
+    truth, train = demo_site.write_demo_site(folder, scenario, settings)
+    demo_site.fit_demo_model(folder, train)
+    with launched(folder) as running:
+        yield SharedSite(**vars(running), truth=truth, cameras=list(folder.load().cameras))
+
+
+@pytest.fixture
+def new_camera(site):
+    """`new_camera(name=None, **settings)` adds an empty camera to `site` for this test."""
+
+    def change(edit, *arguments):
+        edit(site.folder, *arguments)
+        assert run_state.wait_until_applied(site.folder)
+
+    def add(name=None, **settings):
+        name = name or f"new{next(_numbers)}"
+        change(site_file.add_camera, name, settings)
+        stack.callback(change, site_file.remove_camera, name)
+        return name
+
+    with ExitStack() as stack:
+        yield add
