@@ -1,7 +1,6 @@
 """The interface that every backbone has."""
 
 import hashlib
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,9 +18,6 @@ class Backbone(ABC):
     #: Names the weights and the preprocessing. Only embeddings of one fingerprint compare.
     fingerprint: str
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-
     @property
     @abstractmethod
     def dimension(self) -> int:
@@ -37,8 +33,7 @@ class Backbone(ABC):
         `images` is read while the model runs, so a generator can decode them meanwhile.
         A crop for which the model gives zeros or NaN gets a row of NaN.
         """
-        with self._lock:
-            outputs = self._run(images)
+        outputs = self._run(images)
         if not len(outputs):
             return np.empty((0, self.dimension), np.float32)
         vectors = np.asarray(outputs, np.float32).reshape(len(outputs), -1)

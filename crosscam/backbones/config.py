@@ -34,8 +34,8 @@ class Preprocessing(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    height: int = Field(256, ge=1, le=4096)
-    width: int = Field(128, ge=1, le=4096)
+    height: int = Field(default=256, ge=1, le=4096)
+    width: int = Field(default=128, ge=1, le=4096)
     channels: Literal["rgb", "bgr"] = "rgb"
     mean: tuple[float, float, float] = (123.675, 116.28, 103.53)
     deviation: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (58.395, 57.12, 57.375)
@@ -59,11 +59,11 @@ class BackboneConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     kind: Literal["intel", "onnx", "torch", "colour", "precomputed"] = "intel"
-    name: str | None = Field(None, min_length=1, max_length=200)
+    name: str | None = Field(default=None, min_length=1, max_length=200)
     folder: Path | None = None
     path: Path | None = None
     preprocessing: Preprocessing | None = None
-    dimension: int | None = Field(None, ge=1, le=16_384)
+    dimension: int | None = Field(default=None, ge=1, le=16_384)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:

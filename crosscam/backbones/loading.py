@@ -14,7 +14,6 @@ class PrecomputedBackbone(Backbone):
     """Stands for a model that runs elsewhere: sightings and queries bring their embeddings."""
 
     def __init__(self, name: str | None, dimension: int) -> None:
-        super().__init__()
         self._dimension = dimension
         self.fingerprint = name or f"precomputed@{dimension}"
 

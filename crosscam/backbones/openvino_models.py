@@ -1,9 +1,13 @@
 """Backbones that run through OpenVINO: Intel's models, and any ONNX file."""
 
 import math
+import threading
+from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -15,38 +19,57 @@ from crosscam.backbones.config import Preprocessing
 from crosscam.ingest.images import Pixels, resize
 
 
-class _OpenVinoBackbone(Backbone):
-    """Keeps every core busy with one crop each, which is faster on a CPU than batches."""
+class _Workers:
+    """Keeps every core busy with one crop each, which is faster on a CPU than batches.
 
+    Callers take turns crop by crop, so a query's photo never waits for a whole batch.
+    """
+
+    def __init__(self, model: Any, preprocessing: Preprocessing) -> None:
+        compiled = runtime.compile_model(model, "THROUGHPUT")
+        # Spare requests wait in line, so that no core idles while Python prepares the next crop.
+        self._count = 2 * compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        self._size = preprocessing.width, preprocessing.height
+        self._pool = ThreadPoolExecutor(self._count, "backbone")
+        self._requests: SimpleQueue[Any] = SimpleQueue()
+        for _ in range(self._count):
+            self._requests.put(compiled.create_infer_request())
+
+    def run(self, images: Iterable[Pixels]) -> list[NDArray]:
+        outputs: list[NDArray] = []
+        pending: deque[Future[NDArray]] = deque()
+        for image in images:
+            pending.append(self._pool.submit(self._infer, image))
+            if len(pending) > 2 * self._count:
+                outputs.append(pending.popleft().result())
+        return outputs + [future.result() for future in pending]
+
+    def _infer(self, image: Pixels) -> NDArray:
+        request = self._requests.get()
+        try:
+            request.get_input_tensor().data[0] = resize(image, *self._size)
+            request.start_async()
+            request.wait()
+            return np.array(request.get_output_tensor(0).data)
+        finally:
+            self._requests.put(request)
+
+
+class _OpenVinoBackbone(Backbone):
     preprocessing: Preprocessing
+
+    def __init__(self) -> None:
+        self._loading = threading.Lock()
+        self._workers: _Workers | None = None
 
     def _read(self) -> Any:
         return runtime.read_model(self.files()[0], self.preprocessing)
 
-    @cached_property
-    def _queue(self) -> Any:
-        compiled = runtime.compile_model(self._read(), "THROUGHPUT")
-        # Spare requests wait in line, so that no core idles while Python prepares the next crop.
-        requests = 2 * compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-        queue = runtime.import_openvino().AsyncInferQueue(compiled, requests)
-        queue.set_callback(_keep_output)
-        return queue
-
     def _run(self, images: Iterable[Pixels]) -> list[NDArray]:
-        outputs: list[Any] = []
-        queue, size = self._queue, self.preprocessing
-        try:
-            for position, image in enumerate(images):
-                outputs.append(None)
-                queue.start_async(resize(image, size.width, size.height)[None], (outputs, position))
-        finally:
-            queue.wait_all()
-        return outputs
-
-
-def _keep_output(request: Any, place: tuple[list[Any], int]) -> None:
-    outputs, position = place
-    outputs[position] = np.array(request.get_output_tensor(0).data)
+        with self._loading:
+            if self._workers is None:
+                self._workers = _Workers(self._read(), self.preprocessing)
+        return self._workers.run(images)
 
 
 class IntelBackbone(_OpenVinoBackbone):

@@ -16,16 +16,19 @@ def import_openvino() -> Any:
     return openvino
 
 
+def input_size(path: Path) -> tuple[int, int] | None:
+    """Return the height and width that a model declares, or None if it leaves them open."""
+    sides = list(_read(path).input().partial_shape)[2:]
+    if len(sides) != 2 or any(side.is_dynamic for side in sides):
+        return None
+    return sides[0].get_length(), sides[1].get_length()
+
+
 def read_model(path: Path, preprocessing: Preprocessing) -> Any:
     """Return a model that takes one (1, height, width, 3) RGB image of bytes."""
     openvino = import_openvino()
     shape = [1, 3, preprocessing.height, preprocessing.width]
-    try:
-        model = openvino.Core().read_model(path)
-    except RuntimeError:
-        raise InputError(f"{path} is not a model that OpenVINO can read") from None
-    if len(model.inputs) != 1:
-        raise InputError(f"{path} has {len(model.inputs)} inputs, not one image")
+    model = _read(path)
     declared = model.input().partial_shape
     misfit = InputError(f"{path} takes {declared}, not {shape}: set its height and width")
     if not declared.compatible(openvino.PartialShape([-1, *shape[1:]])):
@@ -58,3 +61,13 @@ def compile_model(model: Any, goal: Literal["THROUGHPUT", "LATENCY"]) -> Any:
         "ENABLE_CPU_PINNING": False,
     }
     return import_openvino().Core().compile_model(model, "CPU", settings)
+
+
+def _read(path: Path) -> Any:
+    try:
+        model = import_openvino().Core().read_model(path)
+    except RuntimeError:
+        raise InputError(f"{path} is not a model that OpenVINO can read") from None
+    if len(model.inputs) != 1:
+        raise InputError(f"{path} has {len(model.inputs)} inputs, not one image")
+    return model

@@ -21,7 +21,6 @@ class TorchBackbone(Backbone):
     """A program from (batch, 3, height, width) to embeddings, with a fixed or dynamic batch."""
 
     def __init__(self, path: Path, preprocessing: Preprocessing) -> None:
-        super().__init__()
         self._path, self.preprocessing = path, preprocessing
         self.fingerprint = fingerprint_of("torch", [file_hash(path)], preprocessing)
 
@@ -78,5 +77,5 @@ class TorchBackbone(Backbone):
         pixels = resize(image, steps.width, steps.height)
         if steps.channels == "bgr":
             pixels = pixels[..., ::-1]
-        values = (pixels - np.array(steps.mean, np.float32)) / np.array(steps.deviation, np.float32)
+        values = ((pixels - np.array(steps.mean)) / steps.deviation).astype(np.float32)
         return values.transpose(2, 0, 1)

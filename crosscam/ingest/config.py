@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
@@ -27,7 +27,7 @@ class DetectorConfig(BaseModel):
         frames_per_s: How often the detector runs while something moves. Raise it for objects
             that cross more than half their own width between two runs.
         min_height: The smallest crop to keep, in pixels.
-        crops_per_track: The most crops kept of one track in any minute.
+        crops_per_track: The most crops kept of one track in each 30 seconds.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -35,11 +35,13 @@ class DetectorConfig(BaseModel):
     kind: Literal["intel", "yolox"] = "intel"
     folder: Path | None = None
     path: Path | None = None
-    classes: tuple[int | str, ...] = Field(("person",), min_length=1)
-    confidence: float = Field(0.6, gt=0, lt=1)
-    frames_per_s: float = Field(5, ge=0.2, le=120)
-    min_height: int = Field(48, ge=1)
-    crops_per_track: int = Field(6, ge=1, le=100)
+    classes: tuple[Annotated[int | str, Field(union_mode="left_to_right")], ...] = Field(
+        ("person",), min_length=1
+    )
+    confidence: float = Field(default=0.7, gt=0, lt=1)
+    frames_per_s: float = Field(default=5, ge=0.2, le=120)
+    min_height: int = Field(default=48, ge=1)
+    crops_per_track: int = Field(default=6, ge=1, le=100)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -73,10 +75,10 @@ class SourceConfig(BaseModel):
     )
 
     url: SecretStr | None = None
-    url_env: str | None = Field(None, pattern=r"^[A-Za-z_]\w*$")
+    url_env: str | None = Field(default=None, pattern=r"^[A-Za-z_]\w*$")
     folder: Path | None = None
-    settle_s: float = Field(5, ge=0)
-    timeout_s: float = Field(10, gt=0, le=300)
+    settle_s: float = Field(default=5, ge=0)
+    timeout_s: float = Field(default=10, gt=0, le=300)
 
     @field_validator("url")
     @classmethod

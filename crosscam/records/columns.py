@@ -36,6 +36,11 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def printable(name: str) -> str:
+    """Return a name in a form that is safe on a terminal, and that a text cell can hold."""
+    return (name if name.isprintable() else ascii(name))[:MAX_TEXT_CHARACTERS]
+
+
 def texts(column: pa.Array, name: str, faults: Faults) -> pa.Array:
     """Return a text column in which empty cells are null."""
     column = column.cast(pa.string())

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -15,7 +16,7 @@ from crosscam.records.datasets import read_dataset
 from crosscam.records.digests import row_digests
 from crosscam.records.text_tables import RawTable, column_name, read_text_table
 from crosscam.records.times import infer_day_first
-from crosscam.records.validation import Checked, Zones, validate
+from crosscam.records.validation import SPLITS, Checked, Zones, validate
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 TABLE_SUFFIXES = (*PARQUET_SUFFIXES, ".csv", ".tsv", ".jsonl", ".ndjson")
@@ -79,21 +80,21 @@ class TableReader:
         return len(source.table) if isinstance(source, RawTable) else source.metadata.num_rows
 
     @property
-    def has_images(self) -> bool:
-        """Whether the table has an `image` column."""
+    def columns(self) -> list[str]:
+        """The input's columns."""
         source = self._source
         schema = source.table.schema if isinstance(source, RawTable) else source.schema_arrow
-        return "image" in map(column_name, schema.names)
+        return [column_name(name) for name in schema.names]
 
-    def batches(self, size: int, splits: Sequence[str] | None = None) -> Iterator[Checked]:
-        """Yield the input `size` rows at a time, less any rows of splits not in `splits`."""
+    def batches(self, size: int, splits: Sequence[str] = SPLITS) -> Iterator[Checked]:
+        """Yield the input `size` rows at a time, less the rows of splits not in `splits`."""
+        unwanted = pa.array([split for split in SPLITS if split not in splits], "string")
         with _naming(self.path):
             for raw in self._raw_batches(size):
-                checked = self._check(raw)
-                if splits is not None and "split" in checked.table.column_names:
-                    wanted = pc.is_in(checked.table["split"], pa.array([*splits, None], "string"))
-                    checked = checked.take(pc.indices_nonzero(wanted).to_numpy())
-                yield checked
+                if len(unwanted) and raw.table.column_names.count("split") == 1:
+                    split = pc.utf8_lower(raw.table["split"].cast("string"))
+                    raw = raw.take(np.flatnonzero(~pc.is_in(split, unwanted).to_numpy()))
+                yield self._check(raw)
 
     def _open(self) -> RawTable | pq.ParquetFile:
         if self.path.is_dir():
@@ -111,18 +112,13 @@ class TableReader:
         source = self._source
         if isinstance(source, RawTable):
             for start in range(0, len(source.table), size):
-                rows = range(start, start + size)
-                yield RawTable(
-                    source.table.slice(start, size),
-                    None if source.names is None else source.names.slice(start, size),
-                    {row - start: source.faults[row] for row in rows if row in source.faults},
-                )
+                yield source.take(np.arange(start, min(start + size, len(source.table))))
             return
         start = 0
         for batch in source.iter_batches(size):
             table = pa.Table.from_batches([batch])
             table = table.rename_columns([column_name(name) for name in table.column_names])
-            names = pa.array([f"row {start + row + 1}" for row in range(len(table))])
+            names = _row_names(start, len(table))
             yield RawTable(table.replace_schema_metadata(source.schema_arrow.metadata), names, {})
             start += len(table)
 
@@ -149,8 +145,8 @@ class TableReader:
         for position, path in enumerate(paths):
             try:
                 images[position] = self._read_image(path) if path else None
-            except (OSError, ValueError) as error:
-                faults.setdefault(position, getattr(error, "strerror", None) or str(error))
+            except ValueError as error:
+                faults.setdefault(position, str(error))
         names = [
             f"{path} ({place})" if path and place else path or place
             for path, place in zip(paths, places, strict=True)
@@ -163,9 +159,17 @@ class TableReader:
         path = folder / name.replace("\\", "/")
         if self._confined and not path.resolve().is_relative_to(folder.resolve()):
             raise InputError("the image is outside the table's folder")
+        return read_image_file(path)
+
+
+def read_image_file(path: Path) -> bytes:
+    """Return an image file's bytes, or raise `InputError` with the reason alone."""
+    try:
         if path.stat().st_size > MAX_IMAGE_BYTES or not path.is_file():
-            raise InputError(f"the image must be a file of at most {MAX_IMAGE_BYTES >> 20} MiB")
+            raise InputError(f"an image must be a file of at most {MAX_IMAGE_BYTES >> 20} MiB")
         return path.read_bytes()
+    except OSError as error:
+        raise InputError(str(error.strerror)) from None
 
 
 @contextmanager
@@ -178,6 +182,11 @@ def _naming(path: Path) -> Iterator[None]:
     except (InputError, OSError, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"{path}: {reason.removeprefix(f'{path}: ')}") from None
+
+
+def _row_names(start: int, count: int) -> pa.Array:
+    numbers = pa.array(np.arange(start + 1, start + count + 1)).cast("string")
+    return pc.binary_join_element_wise("row", numbers, " ")
 
 
 def _only_table(folder: Path) -> Path:

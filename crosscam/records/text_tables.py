@@ -9,7 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from crosscam.errors import InputError
 from crosscam.records.schema import SCHEMA
@@ -30,6 +32,17 @@ class RawTable:
     table: pa.Table
     names: pa.Array | None
     faults: dict[int, str]
+
+    def take(self, positions: NDArray[np.intp]) -> "RawTable":
+        """Return only these rows, given in rising order."""
+        if len(positions) == len(self.table):
+            return self
+        rows = enumerate(positions.tolist() if self.faults else ())
+        return RawTable(
+            self.table.take(positions),
+            None if self.names is None else self.names.take(positions),
+            {new: self.faults[old] for new, old in rows if old in self.faults},
+        )
 
 
 def column_name(header: str) -> str:

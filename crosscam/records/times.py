@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from crosscam.errors import InputError
@@ -17,6 +18,11 @@ _NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?\d{1,3},\d{3}")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT)\s*(?=[+-]\d)")
+_DATE_IN_NAME = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[T_ .-]?(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)"
+    r"(?:[.-](\d{3}|\d{6})(?!\d)|(\d{3}))?(?!\d)(Z|\+\d\d:?\d\d)?"
+)
+_EPOCH_IN_NAME = re.compile(r"(?<![\d.])([12]\d{9}(?:\.\d+|\d{3})?)(?!\d)")
 
 
 def zone_of(name: str) -> ZoneInfo:
@@ -55,6 +61,16 @@ def parse_number(text: str) -> float:
     if not _NUMBER.fullmatch(text):
         raise InputError(f"{text[:_MAX_CHARACTERS]!r} is not a number")
     return float(text.replace(",", "."))
+
+
+def time_in_name(path: Path, zone: str) -> float | None:
+    """Return the time in a name such as `door_2026-06-01_08-00-00.mp4` or `1780300800.jpg`."""
+    if match := _DATE_IN_NAME.search(path.stem):
+        date, clock = "-".join(match.group(1, 2, 3)), ":".join(match.group(4, 5, 6))
+        return parse_time(f"{date}T{clock}.{match[7] or match[8] or 0}{match[9] or ''}", zone)
+    if match := _EPOCH_IN_NAME.search(path.stem):
+        return parse_time(match[1])
+    return None
 
 
 def infer_day_first(texts: Iterable[str]) -> bool | None:

@@ -65,7 +65,7 @@ class Checked:
         for position, reason in reasons.items():
             row = int(self.rows[position])
             name = None if self.names is None else self.names[row].as_py()
-            refused.append(Refusal(row, _printable(name or f"row {row + 1}"), reason))
+            refused.append(Refusal(row, columns.printable(name or f"row {row + 1}"), reason))
         kept = self.take(np.delete(np.arange(len(self.rows)), list(reasons)))
         return replace(kept, refused=sorted(refused, key=lambda refusal: refusal.row))
 
@@ -209,8 +209,3 @@ def _with_ids(table: pa.Table) -> pa.Table:
         return table
     derived = pa.array([digest[:12].hex() for digest in row_digests(table)])
     return table.set_column(0, "id", pc.coalesce(table["id"], derived))
-
-
-def _printable(name: str) -> str:
-    short = name[: columns.MAX_TEXT_CHARACTERS]
-    return short if short.isprintable() else ascii(short)

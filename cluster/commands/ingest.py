@@ -1,0 +1,126 @@
+"""`crosscam ingest`: add tables, crops and recordings to a running site."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._output import JsonOption, note, print_json
+
+_REFUSALS_SHOWN = 20
+_VIDEO = "Video"
+
+
+class Split(StrEnum):
+    GALLERY = "gallery"
+    TRAIN = "train"
+    QUERY = "query"
+    ALL = "all"
+
+
+@dataclass(frozen=True)
+class IngestOptions:
+    """The command's options that say how to read an input."""
+
+    site: Path | None
+    camera: str | None
+    start: str | None
+    zone: str | None
+    day_first: bool | None
+    split: Split
+    tracks: Path | None
+    detector: Path | None
+    classes: str | None
+    models: Path | None
+    restart: bool
+
+
+def ingest(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Sightings tables (Parquet, CSV, JSON Lines), folders of crops with one table, "
+            "Market-1501 or VeRi-776 folders, video files or images.",
+            metavar="INPUT...",
+        ),
+    ],
+    camera: Annotated[
+        str | None, typer.Option(help="The camera of a video, an image, or rows that name none.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(help="The time of an image, or of a video's first frame, unless in its name."),
+    ] = None,
+    zone: Annotated[
+        str | None, typer.Option(help="The zone of times that state none. Default: the camera's.")
+    ] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.")
+    ] = None,
+    split: Annotated[
+        Split, typer.Option(help="Which rows to take, where rows have a split.")
+    ] = Split.GALLERY,
+    tracks: Annotated[
+        Path | None,
+        typer.Option(
+            help="MOTChallenge text to use in place of detection.", rich_help_panel=_VIDEO
+        ),
+    ] = None,
+    detector: Annotated[
+        Path | None,
+        typer.Option(
+            help="A YOLOX ONNX file. Default: the site file's detector, or Intel's.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = None,
+    classes: Annotated[
+        str | None,
+        typer.Option(help="What YOLOX looks for, such as car,bus,truck.", rich_help_panel=_VIDEO),
+    ] = None,
+    models: Annotated[
+        Path | None,
+        typer.Option(help="A folder that holds Intel's detector.", rich_help_panel=_VIDEO),
+    ] = None,
+    restart: Annotated[
+        bool,
+        typer.Option("--restart", help="Do not resume an interrupted run.", rich_help_panel=_VIDEO),
+    ] = False,
+    site: SiteOption = None,
+    url: UrlOption = None,
+    token_file: TokenFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add sightings to a running site. Giving the same input again adds nothing.
+
+    Video is analysed on this machine, and only crops are sent. If some rows are refused, the
+    others are still stored, and the exit status is 1.
+    """
+    from cluster.commands._ingesting import Ingest
+
+    options = IngestOptions(
+        *(site, camera, start, zone, day_first, split, tracks, detector, classes, models, restart)
+    )
+    with connect(site, url, token_file) as client:
+        totals = Ingest(client, options).run(inputs)
+    refused = len(totals.refused)
+    if as_json:
+        print_json(
+            {
+                "stored": totals.stored,
+                "duplicates": totals.duplicates,
+                "refused": [{"name": row.name, "reason": row.reason} for row in totals.refused],
+            }
+        )
+    else:
+        for refusal in totals.refused[:_REFUSALS_SHOWN]:
+            note(f"refused {refusal}")
+        if refused > _REFUSALS_SHOWN:
+            note(f"and {refused - _REFUSALS_SHOWN:,} more; --json lists them all")
+        typer.echo(
+            f"{totals.stored:,} stored, {totals.duplicates:,} already there, {refused:,} refused"
+        )
+    if refused:
+        raise typer.Exit(1)

@@ -1,0 +1,58 @@
+"""Remember when a camera's stream was not being recorded, also across restarts."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, MutableMapping
+from contextlib import suppress
+
+from crosscam.errors import CrosscamError
+
+MOST_GAPS = 1000
+#: A longer pause between two analysed frames is a gap.
+SHORTEST_GAP_S = 6.0
+_SAVE_EVERY_S = 10.0
+_KEY = "gaps"
+
+
+class GapLog:
+    """The latest gaps, in UTC seconds. After a crash, a gap may start up to 10 s early."""
+
+    def __init__(
+        self, progress: MutableMapping[str, str], clock: Callable[[], float] = time.time
+    ) -> None:
+        self._progress, self._clock = progress, clock
+        self._lock = threading.Lock()
+        saved = json.loads(progress.get(_KEY, "{}"))
+        self._gaps: list[tuple[float, float]] = [(a, b) for a, b in saved.get("gaps", [])]
+        self._until: float = saved.get("until", clock())
+        self._saved_until = self._until
+        self._broken = bool(saved)
+
+    def recorded(self, time_s: float) -> None:
+        """Note that the frame of this time was analysed."""
+        with self._lock:
+            is_gap = time_s - self._until > (0 if self._broken else SHORTEST_GAP_S)
+            if is_gap:
+                self._gaps = [*self._gaps[1 - MOST_GAPS :], (self._until, time_s)]
+            self._until, self._broken = time_s, False
+        if is_gap or abs(time_s - self._saved_until) >= _SAVE_EVERY_S:
+            self._save()
+
+    def interrupted(self) -> None:
+        """Note that recording has stopped."""
+        if not self._broken:
+            self._broken = True
+            self._save()
+
+    def gaps(self) -> list[tuple[float, float]]:
+        """Return each gap's start and end. One that is still open ends now."""
+        with self._lock:
+            now = self._clock()
+            is_open = self._broken or now - self._until > SHORTEST_GAP_S
+            return [*self._gaps, (self._until, now)] if is_open else list(self._gaps)
+
+    def _save(self) -> None:
+        self._saved_until = self._until
+        with suppress(CrosscamError):  # A full disk is reported when sightings are stored.
+            self._progress[_KEY] = json.dumps({"until": self._until, "gaps": self._gaps})

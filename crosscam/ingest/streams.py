@@ -1,0 +1,113 @@
+"""Record a live stream: one thread keeps up with the camera, and another analyses what it can."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+
+from crosscam.errors import CrosscamError, UnavailableError
+from crosscam.ingest.choosing import Chosen, CropChooser, crops_table
+from crosscam.ingest.gaps import GapLog
+from crosscam.ingest.sources import BackOff, SourceContext
+from crosscam.ingest.video import Frame, Video, sampled
+
+#: Frames that may wait for analysis. When another comes, the oldest is skipped.
+QUEUE_FRAMES = 16
+#: If even decoding falls this far behind, the backlog is dropped by connecting again.
+MAX_LAG_S = 20.0
+#: A connection that lasts this long was sound, and resets the back-off.
+_SOUND_S = 10.0
+
+
+class _Connection:
+    """Decodes a stream on its own thread, into a bounded queue."""
+
+    def __init__(self, context: SourceContext) -> None:
+        self._context = context
+        self._frames: deque[Frame] = deque(maxlen=QUEUE_FRAMES)
+        self._changed = threading.Condition()
+        self._closed = False
+        self._ending: Exception | None = None
+        threading.Thread(target=self._read, name="stream-reader", daemon=True).start()
+
+    def frames(self) -> Iterator[Frame]:
+        """Yield frames until the source is stopped, or raise what ended the stream."""
+        while not self._context.stopping.is_set():
+            with self._changed:
+                self._changed.wait_for(lambda: self._frames or self._ending, timeout=0.2)
+                frame = self._frames.popleft() if self._frames else None
+                if frame is None and self._ending:
+                    raise self._ending
+            if frame is not None:
+                yield frame
+
+    def close(self) -> None:
+        """Have the reader hang up."""
+        self._closed = True
+
+    def _read(self) -> None:
+        source = self._context.source
+        ending: Exception = UnavailableError(f"{source.label}: the stream ended")
+        try:
+            with Video.open_stream(source.stream_url(), source.label, source.timeout_s) as video:
+                self._fill(video)
+        except Exception as error:
+            ending = error
+        with self._changed:
+            self._ending = ending
+            self._changed.notify()
+
+    def _fill(self, video: Video) -> None:
+        status, per_s = self._context.status, self._context.detector.frames_per_s
+        start_s = float("inf")
+        for frame in sampled(video.frames(), per_s):
+            if self._closed:
+                return
+            # The frame that was least delayed ties the stream's clock best to this machine's.
+            implied_start_s = time.time() - frame.offset_s
+            frame.start_s = start_s = min(start_s, implied_start_s)
+            if (lag_s := implied_start_s - start_s) > MAX_LAG_S:
+                status.skipped_frames += round(lag_s * per_s)
+                raise UnavailableError(f"{video.name}: the stream fell {lag_s:.0f} s behind")
+            with self._changed:
+                status.skipped_frames += len(self._frames) == QUEUE_FRAMES
+                self._frames.append(frame)
+                self._changed.notify()
+
+
+def record_stream(context: SourceContext, gaps: GapLog) -> None:
+    """Record until told to stop. A stream that drops or ends is connected again, with back-off."""
+    back_off, status = BackOff(context.stopping), context.status
+    while not context.stopping.is_set():
+        context.load_finder().reset()
+        connected_s = time.monotonic()
+        frames_before = status.frames
+        _record_connection(context, gaps)
+        if status.frames > frames_before and time.monotonic() - connected_s > _SOUND_S:
+            back_off.reset()
+        back_off.wait()
+        status.reconnects += 1
+
+
+def _record_connection(context: SourceContext, gaps: GapLog) -> None:
+    status, chooser = context.status, CropChooser(context.detector)
+    connection = _Connection(context)
+    try:
+        for frame in connection.frames():
+            status.state, status.error = "recording", None
+            gaps.recorded(frame.start_s + frame.offset_s)
+            _store(context, chooser.add(frame, context.load_finder().find(frame)))
+            status.frames += 1
+    except CrosscamError as error:
+        context.report(str(error))
+    finally:
+        connection.close()
+        gaps.interrupted()
+    _store(context, chooser.finish())
+
+
+def _store(context: SourceContext, crops: list[Chosen]) -> None:
+    if crops:
+        label = context.source.label
+        for refusal in context.store(crops_table(crops, context.camera, label)):
+            context.refuse(label, refusal.reason)

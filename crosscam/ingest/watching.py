@@ -1,0 +1,161 @@
+"""Ingest the recordings, crops and tables that appear in a folder, each one once."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from crosscam.errors import InputError, TooLargeError, UnavailableError
+from crosscam.ingest.crop_files import NO_TIME, read_crop_files
+from crosscam.ingest.images import IMAGE_SUFFIXES
+from crosscam.ingest.recordings import recording_steps, start_of
+from crosscam.ingest.sources import SourceContext, StoppedError
+from crosscam.ingest.video import VIDEO_SUFFIXES, Video
+from crosscam.records.columns import printable
+from crosscam.records.tables import TABLE_SUFFIXES, TableReader
+from crosscam.records.validation import Checked
+
+BATCH_ROWS = 64
+_POLL_S = 1.0
+_PREFIX = "file:"
+
+
+class FolderWatcher:
+    """Keeps each file's progress under its relative path, with its size and time of change.
+
+    A file that changes is read again. A file's own time of change is never taken for the time of
+    its sightings, because copying alters it.
+    """
+
+    def __init__(self, context: SourceContext, folder: Path) -> None:
+        self._context, self._folder = context, folder
+        self._progress = {
+            key: json.loads(context.progress[key])
+            for key in list(context.progress)
+            if key.startswith(_PREFIX)
+        }
+        self._first_seen: dict[tuple[Path, str], float] = {}
+
+    def watch(self) -> None:
+        """Poll until told to stop, taking at most a tenth of the time for listing files."""
+        while True:
+            listing_s = self.poll()
+            if self._context.stopping.wait(max(_POLL_S, 10 * listing_s)):
+                return
+
+    def poll(self) -> float:
+        """Ingest every file that has settled, and return the seconds that listing them took."""
+        began = time.monotonic()
+        stamps = dict(self._list())
+        listed = time.monotonic()
+        status = self._context.status
+        if status.state != "watching":
+            status.state, status.error = "watching", None
+        self._forget_all_but(stamps)
+        self._first_seen = {
+            (path, stamp): self._first_seen.get((path, stamp), listed)
+            for path, stamp in stamps.items()
+            if not self._saved(path, stamp).get("done")
+        }
+        settle_s = self._context.source.settle_s
+        ready = sorted(file for file, seen in self._first_seen.items() if listed - seen >= settle_s)
+        images = [file for file in ready if file[0].suffix.lower() in IMAGE_SUFFIXES]
+        for start in range(0, len(images), BATCH_ROWS):
+            self._ingest_images(images[start : start + BATCH_ROWS])
+        for path, stamp in ready:
+            try:
+                if path.suffix.lower() in VIDEO_SUFFIXES:
+                    self._ingest_recording(path, stamp)
+                elif path.suffix.lower() in TABLE_SUFFIXES:
+                    self._ingest_table(path, stamp)
+            except (InputError, TooLargeError) as error:
+                self._context.refuse(self._name(path), str(error).removeprefix(f"{path}: "))
+                self._save(path, stamp, done=True)
+        return listed - began
+
+    def _list(self) -> Iterator[tuple[Path, str]]:
+        """Yield each file to ingest and its stamp. Images under a table's folder are its own."""
+        if not self._folder.is_dir():
+            raise UnavailableError(f"{self._folder} is not a folder")
+        files: dict[Path, os.stat_result] = {}
+        for parent, folders, names in os.walk(self._folder):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            for path in (Path(parent, name) for name in names if not name.startswith(".")):
+                with suppress(OSError):
+                    if path.is_file():
+                        files[path] = path.stat()
+        image_bytes = {path.parent: 0 for path in files if path.suffix.lower() in TABLE_SUFFIXES}
+        for path, stat in files.items():
+            owners = [folder for folder in path.parents if folder in image_bytes]
+            if path.suffix.lower() in IMAGE_SUFFIXES and owners:
+                for folder in owners:
+                    image_bytes[folder] += stat.st_size
+            elif path.suffix.lower() in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES):
+                yield path, f"{stat.st_size}:{stat.st_mtime_ns}"
+        for path, stat in files.items():
+            if path.suffix.lower() in TABLE_SUFFIXES:
+                yield path, f"{stat.st_size}:{stat.st_mtime_ns}:{image_bytes[path.parent]}"
+
+    def _ingest_recording(self, path: Path, stamp: str) -> None:
+        context = self._context
+        finder = context.load_finder()
+        with Video.open_file(path) as video:
+            start_s = start_of(video, context.zone)
+            if start_s is None:
+                raise InputError(NO_TIME)
+            for step in recording_steps(
+                video,
+                finder,
+                context.detector,
+                camera=context.camera,
+                start_s=start_s,
+                resume_after_s=self._saved(path, stamp).get("offset_s"),
+            ):
+                context.status.frames += 1
+                for refusal in context.store(step.table) if step.table else ():
+                    context.refuse(self._name(path), refusal.reason)
+                if step.checkpoint:
+                    self._save(path, stamp, offset_s=step.offset_s)
+                if context.stopping.is_set():
+                    raise StoppedError
+        self._save(path, stamp, done=True)
+
+    def _ingest_table(self, path: Path, stamp: str) -> None:
+        context = self._context
+        reader = TableReader(path, camera=context.camera, zone=context.zone, confined=True)
+        for batch in reader.batches(BATCH_ROWS, splits=["gallery"]):
+            self._store(batch, f"{self._name(path)}, ")
+        self._save(path, stamp, done=True)
+
+    def _ingest_images(self, files: list[tuple[Path, str]]) -> None:
+        context = self._context
+        self._store(read_crop_files([path for path, _ in files], context.camera, context.zone), "")
+        for path, stamp in files:
+            self._save(path, stamp, done=True)
+
+    def _store(self, batch: Checked, prefix: str) -> None:
+        if self._context.stopping.is_set():
+            raise StoppedError
+        refused = self._context.store(batch.table) if len(batch.table) else ()
+        for refusal in batch.without({row.row: row.reason for row in refused}).refused:
+            self._context.refuse(prefix + refusal.name, refusal.reason)
+
+    def _name(self, path: Path) -> str:
+        return printable(str(path.relative_to(self._folder)))
+
+    def _saved(self, path: Path, stamp: str) -> dict:
+        saved = self._progress.get(_PREFIX + self._name(path), {})
+        return saved if saved.get("stamp") == stamp else {}
+
+    def _save(self, path: Path, stamp: str, **state: float) -> None:
+        key, value = _PREFIX + self._name(path), {"stamp": stamp, **state}
+        self._context.progress[key] = json.dumps(value)
+        self._progress[key] = value
+
+    def _forget_all_but(self, present: dict[Path, str]) -> None:
+        """Forget files that were deleted, unless the folder is empty, as an unmounted one is."""
+        if present:
+            for key in self._progress.keys() - {_PREFIX + self._name(path) for path in present}:
+                del self._context.progress[key], self._progress[key]
