@@ -26,7 +26,7 @@ _GAUGES: dict[str, tuple[str, Reading]] = {
 }
 _COUNTERS: dict[str, tuple[str, Reading]] = {
     "ingested": ("Sightings stored.", lambda camera: camera.ingested),
-    "ingested_bytes": ("Bytes of the crops stored.", lambda camera: camera.ingested_bytes),
+    "ingested_bytes": ("Bytes of the crops stored.", lambda camera: camera.ingested_crop_bytes),
     "skipped_frames": ("Frames dropped to keep up.", lambda camera: camera.skipped_frames),
 }
 

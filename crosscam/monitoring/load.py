@@ -141,7 +141,9 @@ class LoadRun:
             reply = self._insist(partial(self._client.add_sightings, camera, batch))
             if reply.refused:
                 raise InputError(f"the site refused a sighting: {reply.refused[0].reason}")
-            self.report.sightings[camera] += len(batch)
+            with self._lock:
+                self.report.sightings[camera] += len(batch)
+                self.report.totals["sightings"] += len(batch)
             self._on_stored(camera, batch)
 
     def _target(self, row: dict, matches: set[str]) -> _Target:
@@ -161,7 +163,8 @@ class LoadRun:
     def _search(self, target: _Target) -> str:
         """Answer each round truthfully, up to the round that follows the first match."""
         reply = self._insist(partial(self._client.search, target.request))
-        self._count_round(reply)
+        seen: set[tuple[str, str]] = set()
+        self._count_round(reply, seen)
         found = False
         while not (found or reply.exhausted or reply.round >= MOST_ROUNDS):
             if self._stopping.wait(self._load.think_s):
@@ -170,7 +173,7 @@ class LoadRun:
             reject = [result for result in reply.results if result.id not in target.matches]
             answer = partial(self._client.next_round, reply, confirm=confirm, reject=reject)
             reply = self._insist(answer)
-            self._count_round(reply)
+            self._count_round(reply, seen)
             found = bool(confirm)
         with self._lock:
             self.report.totals.update(
@@ -182,11 +185,16 @@ class LoadRun:
             )
         return reply.search_id
 
-    def _count_round(self, reply: RoundReply) -> None:
+    def _count_round(self, reply: RoundReply, seen: set[tuple[str, str]]) -> None:
+        expected = len(seen) + len(reply.results)
+        seen.update((result.camera, result.id) for result in reply.results)
         with self._lock:
             self.report.uploads.update(result.camera for result in reply.results)
             self.report.totals.update(
-                rounds=1, crops=len(reply.results), incomplete_rounds=int(bool(reply.missing))
+                rounds=1,
+                crops=len(reply.results),
+                crops_twice=expected - len(seen),
+                incomplete_rounds=int(bool(reply.missing)),
             )
 
     def _insist(self, request: Callable[[], Value]) -> Value:

@@ -1,0 +1,148 @@
+"""Run Ray, and on the head the site, and start them again whenever they end.
+
+A raylet exits for good when it loses the head for a minute, or finds a new one, so without this
+an edge node would stay out of the cluster.
+"""
+
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+import psutil
+from filelock import Timeout
+
+from cluster.node.files import NodeFiles, Plan
+from cluster.ray_env import node_env
+from crosscam.errors import ConflictError
+
+LOG_BYTES = 10_000_000
+KEPT_RAY_SESSIONS = 3
+SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 30.0
+SITE_GRACE_S = 30.0
+PROGRAMS = Path(sys.executable).parent
+
+_log = logging.getLogger(__name__)
+
+
+def supervise(files: NodeFiles) -> None:
+    """Keep the node running until SIGTERM or SIGINT, then stop all that it started."""
+    plan = files.plan()
+    try:
+        with files.lock().acquire(timeout=2):
+            files.pid_file.write_text(str(os.getpid()))
+            handler = RotatingFileHandler(files.log_file, maxBytes=LOG_BYTES, backupCount=2)
+            logging.basicConfig(
+                level=logging.INFO, format="%(asctime)s %(message)s", handlers=[handler]
+            )
+            _Supervisor(plan).run()
+    except Timeout as error:
+        raise ConflictError("this node is already running") from error
+
+
+def stop_ray() -> None:
+    """End every Ray process on this machine."""
+    command = [PROGRAMS / "ray", "stop", "--force"]
+    subprocess.run(command, env=os.environ | node_env(), capture_output=True, check=False)
+
+
+class _Supervisor:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._stopping = threading.Event()
+        # `ray up` asks for the second autoscaler, which can leave a listed machine unused.
+        self._environment = os.environ | node_env() | {"RAY_enable_autoscaler_v2": "0"}
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: self._stopping.set())
+        pause_s = SHORTEST_PAUSE_S
+        if _ray_daemons():
+            stop_ray()
+        while not self._stopping.is_set():
+            started = time.monotonic()
+            _prune_sessions()
+            try:
+                self._run_once()
+            finally:
+                stop_ray()
+            lasted = time.monotonic() - started > LONGEST_PAUSE_S
+            pause_s = SHORTEST_PAUSE_S if lasted else min(2 * pause_s, LONGEST_PAUSE_S)
+            self._stopping.wait(pause_s)
+        _log.info("the node has stopped")
+
+    def _run_once(self) -> None:
+        starter = self._spawn(self._plan.ray_start)
+        self._watch([starter])
+        if _end(starter, grace_s=0) != 0 or not (daemons := _ray_daemons()):
+            _log.info("Ray did not start")
+        elif self._plan.site is None:
+            self._watch(daemons)
+        else:
+            serve = ["serve", str(self._plan.site), "--address", "auto"]
+            site = self._spawn([str(PROGRAMS / "crosscam"), *serve])
+            self._watch([site, *daemons])
+            _end(site, grace_s=SITE_GRACE_S if all(map(_alive, daemons)) else 0)
+
+    def _spawn(self, command: list[str]) -> psutil.Popen:
+        _log.info("running %s", " ".join(command))
+        process = psutil.Popen(
+            command,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        )
+        threading.Thread(target=_copy_to_log, args=[process], daemon=True).start()
+        return process
+
+    def _watch(self, processes: list[psutil.Process]) -> None:
+        """Return when one of the processes has ended, or the node is to stop."""
+        while all(map(_alive, processes)) and not self._stopping.wait(0.25):
+            pass
+
+
+def _copy_to_log(process: psutil.Popen) -> None:
+    with process.stdout as lines:
+        for line in lines:
+            _log.info("%s", line.rstrip())
+
+
+def _alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
+
+
+def _end(process: psutil.Popen, grace_s: float) -> int:
+    """Return a child's exit status, after ending it if it still runs."""
+    with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+        process.terminate()
+        process.wait(grace_s)
+    with suppress(psutil.NoSuchProcess):
+        process.kill()
+    return int(process.wait())
+
+
+def _ray_daemons() -> list[psutil.Process]:
+    return [
+        process
+        for process in psutil.process_iter(["name", "uids"])
+        if process.info["name"] in ("raylet", "gcs_server")
+        and process.info["uids"].real == os.getuid()
+    ]
+
+
+def _prune_sessions() -> None:
+    """Ray rotates each log file, but keeps the folder of every start for ever."""
+    sessions = sorted(Path(os.environ.get("RAY_TMPDIR", "/tmp"), "ray").glob("session_2*"))
+    for session in sessions[:-KEPT_RAY_SESSIONS]:
+        shutil.rmtree(session, ignore_errors=True)

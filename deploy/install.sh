@@ -1,0 +1,31 @@
+#!/bin/bash
+# Install crosscam on one node: `install.sh head` or `install.sh edge`. Run by `ray up`.
+set -euo pipefail
+role=$1
+cd ~/crosscam
+chmod 700 .
+. deploy/env.sh
+
+line='. ~/crosscam/deploy/env.sh'
+grep -qsxF "$line" ~/.bashrc || echo "$line" >> ~/.bashrc
+
+[ -d venv ] || "$CROSSCAM_PYTHON" -m venv venv
+pip() { python -m pip --disable-pip-version-check "$@"; }
+
+# Whatever may fail for want of a network comes before the running site is touched.
+if [ "$role" = head ]; then
+    rm -rf wheels.new
+    pip wheel --wheel-dir wheels.new --constraint source/constraints.txt './source[video]'
+    rm -rf wheels
+    mv wheels.new wheels
+fi
+
+if [ -f node.json ]; then crosscam node stop; fi
+offline=(--no-index --find-links wheels --constraint source/constraints.txt)
+pip install "${offline[@]}" --force-reinstall --no-deps "$(ls -t wheels/crosscam-*.whl | head -n 1)"
+pip install "${offline[@]}" 'crosscam[video]'
+
+if [ "$role" = head ]; then
+    [ -f site/site.yaml ] || crosscam init site
+    cp deploy/site.yaml site/site.yaml
+fi

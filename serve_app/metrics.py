@@ -1,0 +1,28 @@
+"""The route that Prometheus scrapes."""
+
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from crosscam.monitoring.exposition import exposition
+from crosscam.monitoring.totals import Snapshot
+from serve_app.access import Monitor
+from serve_app.context import Site
+
+if TYPE_CHECKING:
+    from serve_app.state import CloudState
+
+router = APIRouter(tags=["monitoring"])
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(site: Site, user: Monitor) -> PlainTextResponse:
+    """The whole site's metrics, whichever replica answers, in Prometheus's text format."""
+    page = exposition(site.cloud.run(_snapshot), site.network.status())
+    return PlainTextResponse(page, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _snapshot(state: "CloudState") -> Snapshot:
+    return state.totals.snapshot()

@@ -1,0 +1,171 @@
+"""The life of one cluster, from `ray up` of the shipped file to `ray down`, in order."""
+
+import socket
+import ssl
+import time
+
+import httpx
+import pyarrow as pa
+import pytest
+
+from crosscam.client.models import SearchRequest
+from crosscam.simulation.network import Content, Simulation
+from crosscam.simulation.scenario import Scenario
+from tests.cluster_up.installation import CAMERAS, DEADLINE_S, EAST, HEAD, WEST, Installation
+from tests.cluster_up.machines import closed_network, ip
+from tests.waiting import wait_until
+
+pytestmark = pytest.mark.cluster
+
+EASTERN, WESTERN = ["east-1", "east-2"], ["west-1", "west-2"]
+SIGHTINGS = 101
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with closed_network():
+        assert "default" not in ip("route")
+        cluster = Installation(tmp_path_factory.mktemp("machines"))
+        try:
+            for machine in (cluster.laptop, cluster.head, cluster.east):
+                machine.power_on()
+            cluster.up()
+            yield cluster
+        finally:
+            print(cluster.logs())
+            for machine in (cluster.laptop, *cluster.nodes):
+                machine.power_off()
+
+
+@pytest.fixture(scope="module")
+def crops():
+    scenario = Scenario(cameras=4, sightings=401, train_sightings=0, queries=0)
+    return Simulation(scenario).table(Content.CROPS).select(["id", "time", "image"])
+
+
+@pytest.fixture(scope="module")
+def photo(crops):
+    """Each camera stores this very crop, with the id `target`."""
+    return SearchRequest(image=crops["image"][400].as_py())
+
+
+def targets(reply):
+    return sorted(result.camera for result in reply.results if result.id == "target")
+
+
+def assert_whole(cluster, photo):
+    cluster.wait_for(CAMERAS)
+    assert cluster.healthy() == dict.fromkeys(CAMERAS, SIGHTINGS)
+    assert targets(cluster.client.search(photo)) == sorted(CAMERAS)
+
+
+def assert_nothing_runs(cluster):
+    # The SSH client that Ray keeps for ten seconds after its last use may still be closing.
+    for machine in cluster.nodes:
+        assert [line for line in machine.processes() if not line.startswith("ssh: ")] == []
+    wait_until(lambda: not any(machine.processes() for machine in cluster.nodes))
+
+
+def test_a_node_that_joins_late_gets_its_cameras(cluster):
+    cluster.wait_for(EASTERN)
+    cluster.west.power_on()
+    cluster.wait_for(CAMERAS)
+
+
+def test_a_search_spans_both_workers_which_got_the_backbone_from_the_head(cluster, crops, photo):
+    target = crops.slice(400).set_column(0, "id", [["target"]])
+    for number, camera in enumerate(CAMERAS):
+        rows = pa.concat_tables([crops.slice(100 * number, 100), target])
+        assert cluster.client.add_sightings(camera, rows).stored == SIGHTINGS
+    assert_whole(cluster, photo)
+    galleries = [
+        len(list(node.home.glob("crosscam/site/**/gallery.sqlite"))) for node in cluster.nodes
+    ]
+    assert galleries == [0, 2, 2]
+
+
+def test_the_site_is_reached_only_through_the_tunnel_and_ray_needs_its_token(cluster):
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"http://{HEAD}:8000/healthz", trust_env=False)
+    check = f". crosscam/deploy/env.sh; ray health-check --address {HEAD}:6379"
+    cluster.east.run(check)
+    cluster.east.run(f"export RAY_AUTH_TOKEN=wrong; ! ({check})")
+
+
+def test_interfaces_carry_about_the_bytes_that_searches_report(cluster, photo):
+    def counters():
+        return [
+            sum(pair) for pair in zip(cluster.east.traffic(), cluster.west.traffic(), strict=True)
+        ]
+
+    query = SearchRequest(sighting={"camera": "east-1", "id": "target"})
+    before, down, up = counters(), 0, 0
+    for _ in range(10):
+        reply = cluster.client.next_round(cluster.client.search(query))
+        down, up = down + reply.cost.bytes_down, up + reply.cost.bytes_up
+    received, sent = (now - then for now, then in zip(counters(), before, strict=True))
+    print(f"\nreported {down} down and {up} up; the interfaces carried {received} and {sent}")
+    assert sent == pytest.approx(up, rel=0.2)
+    assert received + sent == pytest.approx(down + up, rel=0.25)
+
+
+def test_a_round_goes_on_without_a_worker_that_is_cut_off(cluster, photo):
+    cluster.west.cut_off()
+    try:
+        started = time.monotonic()
+        reply = cluster.client.search(photo)
+        took_s = time.monotonic() - started
+    finally:
+        cluster.west.reconnect()
+    print(f"\nwith a deadline of {DEADLINE_S} s, the round took {took_s:.2f} s")
+    assert took_s < 2 * DEADLINE_S
+    assert (sorted(reply.missing), targets(reply), len(reply.results)) == (WESTERN, EASTERN, 24)
+
+    found = []
+    while reply.missing:
+        cluster.wait_for(CAMERAS)
+        reply = cluster.client.next_round(reply)
+        found += targets(reply)
+    assert found == WESTERN
+
+
+def test_a_worker_comes_back_from_a_power_cut_with_its_galleries(cluster, photo):
+    cluster.west.power_off()
+    cluster.wait_for(EASTERN)
+    cluster.boot(cluster.west)
+    assert_whole(cluster, photo)
+
+
+def test_the_site_comes_back_whole_after_a_power_cut_at_the_head(cluster, photo):
+    earlier = cluster.client.search(photo)
+    cluster.close_tunnel()
+    cluster.head.power_off()
+    cluster.boot(cluster.head)
+    cluster.open_tunnel()
+    assert_whole(cluster, photo)
+    later = cluster.client.next_round(earlier)
+    assert (later.round, len(later.results), targets(later)) == (2, 24, [])
+
+
+def test_ray_down_leaves_nothing_running_even_after_a_reboot(cluster):
+    cluster.down()
+    assert_nothing_runs(cluster)
+    cluster.east.power_off()
+    assert cluster.boot(cluster.east).wait(60) == 1
+
+
+def test_the_cluster_comes_up_again_with_tls(cluster, photo):
+    cluster.laptop.run(f"checkout/deploy/make-tls.sh {HEAD} {EAST} {WEST}")
+    cluster.edit("deploy/env.sh", "RAY_USE_TLS=0", "RAY_USE_TLS=1")
+    cluster.up()
+    assert_whole(cluster, photo)
+
+    tls = cluster.checkout / "deploy" / "tls"
+    context = ssl.create_default_context(cafile=tls / "ca.pem")
+    context.load_cert_chain(tls / "node.pem", tls / "node.key")
+    context.set_alpn_protocols(["h2"])
+    with context.wrap_socket(socket.create_connection((HEAD, 6379)), server_hostname=HEAD) as link:
+        assert link.version().startswith("TLS")
+
+    cluster.down()
+    assert_nothing_runs(cluster)
