@@ -79,6 +79,10 @@ class RayCloud:
         )
         return cls(actor.remote(build))
 
+    def wait_until_ready(self) -> None:
+        """Return once the actor has built its state."""
+        ray.get(self._actor.__ray_ready__.remote())
+
     def run(self, function: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Value:
         try:
             reply = ray.get(self._actor.run.remote(function, args, kwargs), timeout=CALL_TIMEOUT_S)

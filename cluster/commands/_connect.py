@@ -61,7 +61,4 @@ def connect(site: Path | None, url: str | None, token_file: Path | None) -> "Cli
 
 
 def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace").strip()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    return path.read_text(encoding="utf-8", errors="replace").strip()

@@ -1,9 +1,11 @@
 """The typed client of a running site."""
 
+import uuid
 from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from crosscam.client.cases import CaseCalls
 from crosscam.client.models import (
     Answers,
     Result,
@@ -25,19 +27,22 @@ from crosscam.client.site_models import (
     Sighting,
     SiteInfo,
 )
-from crosscam.client.transport import Transport, segment
+from crosscam.client.transport import refusal, segment
+from crosscam.client.users import UserCalls
 from crosscam.client.wire import ARROW_STREAM
+from crosscam.errors import ConflictError, InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class Client(Transport):
+class Client(UserCalls, CaseCalls):
     """One method for each route. A refusal is raised as a `crosscam.errors` class."""
 
     def search(self, request: SearchRequest) -> RoundReply:
         """Start a search and return its first round."""
-        return self.call(RoundReply, "POST", "/v1/searches", request)
+        request = request.model_copy(update={"request_id": request.request_id or uuid.uuid4().hex})
+        return self.call(RoundReply, "POST", "/v1/searches", request, repeatable=True)
 
     def next_round(
         self,
@@ -88,20 +93,21 @@ class Client(Transport):
         """Store rows of a sightings table at one camera. Sending them again changes nothing.
 
         `fingerprint` names the backbone that made the table's embeddings, for the site to check.
+        Bad rows are listed in the reply, not raised.
         """
-        import pyarrow as pa
+        from crosscam.client.arrow import write_stream
 
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
         response = self.request(
             "POST",
             f"/v1/cameras/{segment(camera)}/sightings",
-            content=sink.getvalue().to_pybytes(),
+            content=write_stream(table),
             content_type=ARROW_STREAM,
             params={"fingerprint": fingerprint},
             repeatable=True,
+            tolerated=(ConflictError.status, InputError.status),
         )
+        if not response.is_success and "refused" not in response.json():
+            raise refusal(response)
         return IngestReply.model_validate_json(response.content)
 
     def recent_sightings(
@@ -111,6 +117,11 @@ class Client(Transport):
         params = {"before": before and before.isoformat(), "limit": limit}
         path = f"/v1/cameras/{segment(camera)}/sightings"
         return self.call(list[Sighting], "GET", path, params=params)
+
+    def sighting(self, camera: str, sighting_id: str) -> Sighting:
+        """Return one stored sighting with its crop."""
+        path = f"/v1/cameras/{segment(camera)}/sightings"
+        return self.call(list[Sighting], "GET", path, params={"id": sighting_id})[0]
 
     def cameras(self) -> list[CameraInfo]:
         """Return each camera's health, size and last sighting."""

@@ -38,7 +38,9 @@ class SearchRequest(Model):
     """Leave out sightings before this time."""
     end: datetime | None = None
     """Leave out sightings after this time."""
-    cameras: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_LIST)
+    cameras: list[Name] | None = Field(
+        default=None, min_length=1, max_length=MAX_LIST, fail_fast=True
+    )
     """Search only these cameras."""
     strategy: Name | None = None
     """The site's default if not given."""
@@ -46,6 +48,8 @@ class SearchRequest(Model):
     """Crops in each round. The site's default if not given."""
     reason: Reason = ""
     """Why this search is made. It goes to the audit log."""
+    request_id: Name | None = None
+    """Makes a retry safe: while a search with this id is open, its latest round is the reply."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -63,9 +67,9 @@ class SearchRequest(Model):
 class Answers(Model):
     """The operator's verdicts on results of this search. A later verdict replaces an earlier."""
 
-    confirm: list[SightingRef] = Field(default=[], max_length=MAX_LIST)
-    reject: list[SightingRef] = Field(default=[], max_length=MAX_LIST)
-    undo: list[SightingRef] = Field(default=[], max_length=MAX_LIST)
+    confirm: list[SightingRef] = Field(default=[], max_length=MAX_LIST, fail_fast=True)
+    reject: list[SightingRef] = Field(default=[], max_length=MAX_LIST, fail_fast=True)
+    undo: list[SightingRef] = Field(default=[], max_length=MAX_LIST, fail_fast=True)
     """Take back the verdict on these."""
 
     def verdicts(self) -> dict[tuple[str, str], Verdict | None]:
@@ -222,4 +226,4 @@ class SearchDetail(SearchInfo):
 class Shares(Model):
     """The users, besides its owner, who may open a search."""
 
-    users: list[Name] = Field(max_length=1000)
+    users: list[Name] = Field(max_length=1000, fail_fast=True)

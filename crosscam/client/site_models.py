@@ -1,9 +1,9 @@
 """Requests and replies of the routes for cameras, ingest, the site model and erasure."""
 
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from crosscam.client.wire import MAX_LIST, Box, Image, Model, Name, Reason, SightingRef
 
@@ -11,12 +11,14 @@ from crosscam.client.wire import MAX_LIST, Box, Image, Model, Name, Reason, Sigh
 class NewSighting(Model):
     """A sighting to store. It needs an image or an embedding, and may have both."""
 
+    model_config = ConfigDict(allow_inf_nan=True)  # Such a row is refused alone, by its camera.
+
     time: str | float
     """ISO 8601, or seconds since 1970. With no zone, it is read in the camera's."""
     id: str | None = None
     """Derived from the content if not given."""
     image: Image | None = None
-    embedding: list[float] | None = None
+    embedding: Annotated[list[float], Field(fail_fast=True)] | None = None
     track: str | None = None
     source: str | None = None
     offset_s: float | None = None
@@ -27,7 +29,7 @@ class NewSighting(Model):
 class NewSightings(Model):
     """A batch of sightings for one camera."""
 
-    sightings: list[NewSighting]
+    sightings: list[NewSighting] = Field(fail_fast=True)
 
 
 class Refusal(Model):
@@ -46,6 +48,8 @@ class IngestReply(Model):
     duplicates: int = 0
     """Rows that were already there, or that were erased and stay so."""
     refused: list[Refusal] = Field(default=[])
+    detail: str | None = None
+    """Set if every row was refused, and then the status is 409 or 422."""
 
 
 class Sighting(Model):
@@ -101,6 +105,9 @@ class ModelInfo(Model):
 
     version: str
     fingerprint: str | None
+    sightings: int
+    """How many it was fitted on."""
+    labelled: bool
     cameras: list[str]
     links: list[Link]
     clocks: list[ClockFault]
@@ -143,7 +150,9 @@ class FitReply(Model):
 class EraseRequest(Model):
     """What to erase: exactly one of `sightings`, `camera` with its times, and `search_id`."""
 
-    sightings: list[SightingRef] | None = Field(default=None, min_length=1, max_length=MAX_LIST)
+    sightings: list[SightingRef] | None = Field(
+        default=None, min_length=1, max_length=MAX_LIST, fail_fast=True
+    )
     camera: Name | None = None
     start: datetime | None = None
     end: datetime | None = None

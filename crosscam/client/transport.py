@@ -1,7 +1,7 @@
 """HTTP to one site: the credential, retries, and refusals raised as `crosscam.errors`."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -10,10 +10,25 @@ import httpx
 from pydantic import BaseModel, TypeAdapter
 
 from crosscam import errors
+from crosscam.access import errors as access_errors
 
 Reply = TypeVar("Reply")
 
 _RETRIED = {429, 502, 503}
+_ERRORS = {
+    kind.status: kind
+    for kind in (
+        access_errors.CredentialError,
+        access_errors.ForbiddenError,
+        access_errors.TooManyRequestsError,
+        errors.ConflictError,
+        errors.InputError,
+        errors.NotFoundError,
+        errors.StorageFullError,
+        errors.TooLargeError,
+        errors.UnavailableError,
+    )
+}
 
 
 def segment(name: str) -> str:
@@ -26,14 +41,14 @@ def _adapter(reply: Any) -> TypeAdapter[Any]:
     return TypeAdapter(reply)
 
 
-def _refusal(response: httpx.Response) -> errors.CrosscamError:
+def refusal(response: httpx.Response) -> errors.CrosscamError:
+    """Return the error that a failed response stands for."""
     status = response.status_code
     if response.headers.get("content-type") != "application/json":
         # Not the application's reply: a proxy's, when no replica took or finished the request.
         kind = errors.UnavailableError if status >= 500 else errors.CrosscamError
         return kind(f"the site answered {status} {response.reason_phrase}")
-    kinds = {kind.status: kind for kind in reversed(errors.CrosscamError.__subclasses__())}
-    error = kinds.get(status, errors.CrosscamError)(response.json()["detail"])
+    error = _ERRORS.get(status, errors.CrosscamError)(response.json()["detail"])
     error.status = status
     return error
 
@@ -73,8 +88,9 @@ class Transport:
         content_type: str = "application/json",
         params: Mapping[str, Any] | None = None,
         repeatable: bool | None = None,
+        tolerated: Collection[int] = (),
     ) -> httpx.Response:
-        """Send a request and return its successful response.
+        """Send a request and return its response, if that is a success or `tolerated`.
 
         `repeatable` says that sending it twice does no harm; by default all but a POST are.
         """
@@ -84,7 +100,10 @@ class Transport:
         retries = self.retries
         while True:
             try:
-                return self._send(method, path, content, headers, query)
+                response = self._send(method, path, content, headers, query)
+                if response.is_success or response.status_code in tolerated:
+                    return response
+                raise refusal(response)
             except errors.CrosscamError as error:
                 refused_unread = error.status == 429
                 if not (retries and error.status in _RETRIED and (repeatable or refused_unread)):
@@ -116,16 +135,13 @@ class Transport:
         query: dict[str, Any],
     ) -> httpx.Response:
         try:
-            response = self._http.request(
+            return self._http.request(
                 method, self.url + path, content=content, headers=headers, params=query or None
             )
         except (httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
             raise errors.InputError(f"{self.url!r} is not a site's address: {error}") from error
         except httpx.TransportError as error:
             raise errors.UnavailableError(f"no answer from {self.url}: {error}") from error
-        if not response.is_success:
-            raise _refusal(response)
-        return response
 
     def close(self) -> None:
         """Close the connection."""

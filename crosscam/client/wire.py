@@ -1,7 +1,8 @@
 """The base model and the field types that the API's bodies share."""
 
 import base64
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -42,7 +43,7 @@ Image = Annotated[
 ]
 Name = Annotated[str, Field(min_length=1, max_length=512)]
 Reason = Annotated[str, Field(max_length=2000)]
-Embedding = Annotated[list[float], Field(min_length=1, max_length=MAX_DIMENSION)]
+Embedding = Annotated[list[float], Field(min_length=1, max_length=MAX_DIMENSION, fail_fast=True)]
 #: Left, top, right and bottom, in the frame's pixels.
 Box = tuple[float, float, float, float]
 
@@ -59,3 +60,14 @@ class Problem(Model):
 
     detail: str
     """One line that names the cause."""
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """Return pydantic's errors about a request as one line."""
+    first = faults[0]
+    if first["type"] == "json_invalid":
+        return f"the body is not valid JSON: {first['ctx']['error']}"
+    place = ".".join(str(part) for part in first["loc"] if part not in ("body", "query", "path"))
+    message = first["msg"].removeprefix("Value error, ")
+    others = f" (and {len(faults) - 1:,} more)" if len(faults) > 1 else ""
+    return f"{place or 'the request'}: {message}{others}"

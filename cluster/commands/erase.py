@@ -1,0 +1,74 @@
+"""`crosscam erase`: make sightings go away for good."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._output import JsonOption, note, print_json
+from cluster.commands._requests import build, read_time
+from crosscam.errors import InputError
+
+if TYPE_CHECKING:
+    from crosscam.client.site_models import EraseReply
+
+
+def erase(
+    camera: Annotated[str | None, typer.Option(help="The camera of --id, or of the times.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Option("--id", help="A sighting to erase. May be repeated.")
+    ] = None,
+    start: Annotated[str | None, typer.Option(help="Erase from this time.")] = None,
+    end: Annotated[str | None, typer.Option(help="Erase up to this time, included.")] = None,
+    search: Annotated[
+        str | None, typer.Option(help="Erase the confirmed matches of this open search.")
+    ] = None,
+    reason: Annotated[str, typer.Option(help="Why; it goes to the audit log.")] = "",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    site: SiteOption = None,
+    url: UrlOption = None,
+    token_file: TokenFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Erase sightings by id, by camera and time, or as a search's confirmed matches."""
+    from crosscam.client.site_models import EraseRequest
+
+    given = {"--camera": camera, "--id": ids, "--start": start, "--end": end, "--search": search}
+    forms = [{"--camera", "--id"}, {"--camera", "--start", "--end"}, {"--search"}]
+    if {name for name, value in given.items() if value} not in forms:
+        raise InputError("give --camera with --id, or --camera with --start and --end, or --search")
+    with connect(site, url, token_file) as client:
+        zone = {each.name: each.zone for each in client.cameras()}.get(camera or "", "UTC")
+        request = build(
+            EraseRequest,
+            sightings=ids and [{"camera": camera, "id": name} for name in ids],
+            camera=None if ids else camera,
+            start=read_time(start, zone),
+            end=read_time(end, zone),
+            search_id=search,
+            reason=reason,
+            dry_run=dry_run,
+        )
+        if not (dry_run or yes):
+            note(_describe(client.erase(request.model_copy(update={"dry_run": True}))))
+            typer.confirm("This cannot be undone. Erase?", abort=True, err=True)
+        reply = client.erase(request)
+    if as_json:
+        print_json(reply)
+    else:
+        print(_describe(reply))
+
+
+def _describe(reply: "EraseReply") -> str:
+    verb = "Would erase" if reply.dry_run else "Erased"
+    lines = [
+        f"{verb} {sum(reply.erased.values()):,} sightings at cameras,"
+        f" and {reply.copies:,} copies in open searches."
+    ]
+    if reply.pending:
+        outcome = "not counted" if reply.dry_run else "they will erase when they return"
+        lines.append(f"Cameras that did not answer ({outcome}): {', '.join(reply.pending)}")
+    if reply.cases:
+        lines.append(f"Saved cases keep their crops until deleted: {', '.join(reply.cases)}")
+    return "\n".join(lines)

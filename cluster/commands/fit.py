@@ -1,0 +1,143 @@
+"""`crosscam fit`: learn how objects look and move on a site."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._output import JsonOption, note, print_json, print_table, progress
+from cluster.commands._requests import build
+from cluster.commands._site import ModelsOption
+from cluster.commands.status import local_time
+from crosscam.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from crosscam.client.site_models import ModelInfo
+
+_LINKS_SHOWN = 20
+_BATCH = 256
+
+
+def fit(
+    table: Annotated[
+        Path | None,
+        typer.Argument(help="Sightings, or a data set's folder. Without it, a running site's own."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Where to write TABLE's model.")] = None,
+    labels: Annotated[bool, typer.Option(help="Use TABLE's identity column, if any.")] = True,
+    backbone: Annotated[
+        str | None, typer.Option(help="Embed TABLE's images with this backbone, such as 0277.")
+    ] = None,
+    models: ModelsOption = None,
+    zone: Annotated[str, typer.Option(help="For TABLE's times that name no zone.")] = "UTC",
+    load: Annotated[
+        Path | None, typer.Option(help="Fit nothing: put this model to use in a running site.")
+    ] = None,
+    sample: Annotated[
+        int, typer.Option(help="The most sightings to draw from a running site.")
+    ] = 50_000,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    site: SiteOption = None,
+    url: UrlOption = None,
+    token_file: TokenFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn a site model from a table, or from a running site, which then uses it at once.
+
+    Of a table with a split column, only the train rows are used.
+    """
+    from crosscam.client.site_models import FitRequest
+
+    if (table is None) != (out is None) or (table and load):
+        raise InputError("give TABLE with --out, or --load, or neither to fit a running site")
+    if table and out:
+        if not out.parent.is_dir() or out.is_dir():
+            raise InputError(f"--out {out} must be a file in a folder that exists")
+        info = _fit_table(_read(table, zone, labels, backbone, models), out, seed)
+        outcome = f"is in {out}"
+    else:
+        with connect(site, url, token_file) as client:
+            zone, outcome = client.site().zone, f"is in use at {client.url}"
+            if load:
+                info = client.load_model(load.read_bytes())
+            else:
+                note("Sampling the galleries and fitting...")
+                reply = client.fit(build(FitRequest, sample=sample, seed=seed))
+                info = reply.model
+                note(f"Operators' confirmations used: {reply.confirmations:,}")
+                if reply.missing:
+                    note(f"Left out, for they did not answer: {', '.join(reply.missing)}")
+    if as_json:
+        print_json(info)
+    else:
+        _print(info, outcome, zone)
+
+
+def _read(
+    path: Path, zone: str, labels: bool, backbone: str | None, models: Path | None
+) -> "pa.Table":
+    from crosscam.evaluation.dataset import split_of
+    from crosscam.records.tables import read_table
+
+    table = read_table(path, zone=zone, images=backbone is not None)
+    if "split" in table.column_names and table["split"].null_count < len(table):
+        table = split_of(table, "train")
+        if not len(table):
+            raise InputError(f"{path} has a split column, but no train rows to fit on")
+    if not labels:
+        table = table.select([name for name in table.column_names if name != "identity"])
+    if backbone is not None:
+        table = _embedded(table, backbone, models)
+    if "embedding" not in table.column_names or table["embedding"].null_count:
+        raise InputError(f"{path} has rows with no embedding: embed its images with --backbone")
+    return table
+
+
+def _embedded(table: "pa.Table", name: str, models: Path | None) -> "pa.Table":
+    import pyarrow as pa
+
+    from crosscam.backbones import BackboneConfig, load_backbone
+    from crosscam.ingest.embedding import embed_table
+    from crosscam.records.validation import validate
+
+    backbone = load_backbone(BackboneConfig.parse(name, models))
+    parts = []
+    with progress("Embedding", len(table)) as advance:
+        for start in range(0, len(table), _BATCH):
+            parts.append(embed_table(validate(table.slice(start, _BATCH)), backbone).strict())
+            advance(len(parts[-1]))
+    return pa.concat_tables(parts)
+
+
+def _fit_table(table: "pa.Table", out: Path, seed: int) -> "ModelInfo":
+    note(f"Fitting on {len(table):,} sightings...")
+    from crosscam.fitting.fit import fit
+
+    from crosscam.cloud.model_info import model_info
+
+    model = fit(table, seed=seed)
+    model.save(out)
+    return model_info(model)
+
+
+def _print(info: "ModelInfo", outcome: str, zone: str) -> None:
+    print(
+        f"Site model {info.version} {outcome}. It was fitted on {info.sightings:,} sightings"
+        f" from {len(info.cameras):,} cameras, {'with' if info.labelled else 'without'} identities."
+    )
+    if links := info.links[:_LINKS_SHOWN]:
+        print(f"\nThe {len(links)} strongest of {len(info.links):,} links between cameras:")
+        print_table(
+            ["from", "to", "share", "usual delay"],
+            ([k.source, k.target, f"{k.share:.0%}", f"{k.delay_s:+,.0f} s"] for k in links),
+        )
+    else:
+        print("It found no movement between cameras.")
+    print("\nClocks that look wrong:" if info.clocks else "\nNo clock looks wrong.")
+    for clock in info.clocks:
+        offset = f"{abs(clock.offset_s):,.0f} s {'ahead' if clock.offset_s > 0 else 'behind'}"
+        since = f"jumped {offset} at {local_time(clock.since, zone)}"
+        print(f"  {clock.camera} {since if clock.since else f'is {offset}'}")

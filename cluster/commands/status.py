@@ -1,0 +1,46 @@
+"""`crosscam status`: a running site's model and cameras."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._output import JsonOption, print_json, print_table
+
+
+def status(
+    site: SiteOption = None,
+    url: UrlOption = None,
+    token_file: TokenFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show each camera's health, size and last sighting."""
+    with connect(site, url, token_file) as client:
+        about, cameras = client.site(), client.cameras()
+    if as_json:
+        print_json({"site": about, "cameras": cameras})
+        return
+    model = f"site model {about.model.version}" if about.model else "no site model"
+    simulated = " (simulated data)" if about.simulated else ""
+    print(f"{about.name}{simulated} at {client.url}: backbone {about.fingerprint}, {model}")
+    print(
+        f"{sum(camera.healthy for camera in cameras):,} of {len(cameras):,} cameras healthy,"
+        f" {sum(camera.sightings or 0 for camera in cameras):,} sightings\n"
+    )
+    print_table(
+        ["camera", "health", "sightings", "last sighting", "clock"],
+        (
+            [
+                camera.name,
+                "ok" if camera.healthy else camera.problem,
+                "" if camera.sightings is None else f"{camera.sightings:,}",
+                local_time(camera.last_sighting, camera.zone),
+                "" if camera.clock_offset_s is None else f"{camera.clock_offset_s:+,.0f} s",
+            ]
+            for camera in cameras
+        ),
+    )
+
+
+def local_time(time: datetime | None, zone: str) -> str:
+    """Return a time as a clock in that zone showed it, with its offset."""
+    return time.astimezone(ZoneInfo(zone)).isoformat(" ", "seconds") if time else ""

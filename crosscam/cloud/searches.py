@@ -1,0 +1,192 @@
+"""Open searches: the round loop's state, and the cloud's copies of the uploaded crops."""
+
+import sqlite3
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from crosscam.client.models import Result, SearchInfo, Verdict
+from crosscam.cloud.selection import Selection
+from crosscam.database import Database
+from crosscam.errors import StorageFullError
+
+_SCHEMA = """
+CREATE TABLE searches (
+    id TEXT PRIMARY KEY, owner TEXT NOT NULL, touched REAL NOT NULL,
+    revision INTEGER NOT NULL, request TEXT NOT NULL, matched INTEGER NOT NULL,
+    info TEXT NOT NULL, state BLOB NOT NULL
+);
+CREATE INDEX searches_by_owner ON searches (owner);
+CREATE TABLE copies (
+    search TEXT NOT NULL REFERENCES searches ON DELETE CASCADE, rank INTEGER NOT NULL,
+    round INTEGER NOT NULL, camera TEXT, id TEXT, time REAL, arrival REAL NOT NULL,
+    verdict TEXT, result TEXT NOT NULL, image BLOB, PRIMARY KEY (search, rank)
+)
+"""
+#: The rank, and the round, under which a search keeps its query's own crop.
+QUERY = 0
+
+
+class Saved(NamedTuple):
+    """A search between rounds. `revision` grows with each change, for compare-and-swap."""
+
+    revision: int
+    #: A digest of the request that ran the latest round, by which its retry is known.
+    request: str
+    info: SearchInfo
+    state: bytes
+    #: Whether a result was ever confirmed.
+    matched: bool = False
+
+
+class Copy(NamedTuple):
+    """An uploaded sighting, or a query. Times are UTC seconds; `result` is JSON with no image."""
+
+    rank: int
+    round: int
+    camera: str | None
+    id: str | None
+    time: float | None
+    arrival: float
+    verdict: Verdict | None
+    result: str
+    image: bytes | None
+
+    @classmethod
+    def of(cls, result: Result, arrival: float) -> "Copy":
+        """Return the copy to keep of a result whose sighting reached its camera at `arrival`."""
+        text = result.model_dump_json(exclude={"image", "verdict"})
+        place = (result.camera, result.id, result.time.timestamp(), arrival)
+        return cls(result.rank, result.round, *place, result.verdict, text, result.image)
+
+    def to_result(self) -> Result:
+        """Return the result that this is a copy of, with its present verdict."""
+        result = Result.model_validate_json(self.result)
+        result.image, result.verdict = self.image, self.verdict
+        return result
+
+
+class SearchStore:
+    """Searches on disk or, while the disk is full, in memory. One thread uses it at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._disk = Database(folder / "searches.sqlite", _SCHEMA, version=1)
+        self._memory = Database(None, _SCHEMA, version=1)
+        with self._disk.transaction() as sql:
+            # A commit still survives a kill; a power cut may cost a search its last rounds.
+            sql.execute("PRAGMA synchronous = NORMAL")
+        #: Searches whose rows on disk are out of date, and could not be deleted for lack of room.
+        self._stale: set[str] = set()
+
+    def get(self, search_id: str) -> Saved | None:
+        """Return a search, or None if it is not open."""
+        query = "SELECT revision, request, info, state, matched FROM searches WHERE id = ?"
+        with self._home(search_id).transaction() as sql:
+            row = sql.execute(query, (search_id,)).fetchone()
+        return row and Saved(row[0], row[1], SearchInfo.model_validate_json(row[2]), *row[3:])
+
+    def infos(self) -> list[SearchInfo]:
+        """Return every open search, newest first."""
+        rows = self._select("SELECT id, info FROM searches")
+        infos = [SearchInfo.model_validate_json(info) for _, info in rows]
+        return sorted(infos, key=lambda info: info.created, reverse=True)
+
+    def count(self, owner: str) -> int:
+        """Return how many searches a user has open."""
+        return len(self._select("SELECT id FROM searches WHERE owner = ?", owner))
+
+    def copies(self, search_id: str, *, first_round: int = QUERY, images: bool) -> list[Copy]:
+        """Return what a search holds from `first_round` on, in the order of upload."""
+        columns = ", ".join([*Copy._fields[:-1], "image" if images else "NULL"])
+        query = f"SELECT {columns} FROM copies WHERE search = ? AND round >= ? ORDER BY rank"
+        with self._home(search_id).transaction() as sql:
+            return [Copy(*row) for row in sql.execute(query, (search_id, first_round))]
+
+    def put(
+        self,
+        saved: Saved,
+        copies: Sequence[Copy] = (),
+        verdicts: Mapping[int, Verdict | None] | None = None,
+    ) -> None:
+        """Write a search, its new copies, and verdicts by rank, all or nothing."""
+        search_id = saved.info.search_id
+        try:
+            _write(self._home(search_id), saved, copies, verdicts or {})
+        except StorageFullError:
+            held = self.copies(search_id, images=True)
+            _write(self._memory, saved, [*held, *copies], verdicts or {})
+            self._stale.add(search_id)
+
+    def delete(self, search_id: str) -> None:
+        """Close a search and drop its copies."""
+        try:
+            for database in (self._memory, self._disk):
+                with database.transaction() as sql:
+                    sql.execute("DELETE FROM searches WHERE id = ?", (search_id,))
+            self._stale.discard(search_id)
+        except StorageFullError:
+            self._stale.add(search_id)
+
+    def idle(self, since: float) -> list[str]:
+        """Return the searches that have not changed since a time."""
+        return [row[0] for row in self._select("SELECT id FROM searches WHERE touched < ?", since)]
+
+    def holding(self, selection: Selection) -> dict[str, list[Copy]]:
+        """Return the copies of the selected sightings, without images, by search."""
+        condition, values = selection.where()
+        query = f"SELECT search, {', '.join(Copy._fields[:-1])}, NULL FROM copies WHERE {condition}"
+        found: dict[str, list[Copy]] = {}
+        for search_id, *row in self._select(query, *values):
+            found.setdefault(search_id, []).append(Copy(*row))
+        return found
+
+    def drop_copies(self, saved: Saved, ranks: Sequence[int]) -> None:
+        """Delete some copies, and put in place a state that no longer holds their vectors."""
+        search_id = saved.info.search_id
+        with self._home(search_id).transaction() as sql:
+            rows = [(search_id, rank) for rank in ranks]
+            sql.executemany("DELETE FROM copies WHERE search = ? AND rank = ?", rows)
+            update = "UPDATE searches SET revision = ?, state = ? WHERE id = ?"
+            sql.execute(update, (saved.revision, saved.state, search_id))
+
+    def scrub(self) -> None:
+        """Leave what was deleted in no file. Raises StorageFullError if that must wait."""
+        with self._disk.transaction() as sql:
+            sql.executemany("DELETE FROM searches WHERE id = ?", [(id_,) for id_ in self._stale])
+        with self._memory.transaction() as sql:
+            self._stale &= {row[0] for row in sql.execute("SELECT id FROM searches")}
+        self._disk.scrub()
+
+    def _home(self, search_id: str) -> Database:
+        return self._memory if search_id in self._stale else self._disk
+
+    def _select(self, query: str, *values: object) -> list[sqlite3.Row]:
+        """Run a query, whose first column is a search's id, on the disk and the memory."""
+        with self._disk.transaction() as disk, self._memory.transaction() as memory:
+            current = [row for row in disk.execute(query, values) if row[0] not in self._stale]
+            return current + memory.execute(query, values).fetchall()
+
+
+def _write(
+    database: Database,
+    saved: Saved,
+    copies: Sequence[Copy],
+    verdicts: Mapping[int, Verdict | None],
+) -> None:
+    info = saved.info
+    row = (saved.revision, saved.request, saved.matched, info.model_dump_json(), saved.state)
+    with database.transaction() as sql:
+        sql.execute(
+            "INSERT INTO searches VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE"
+            " SET touched = ?3, revision = ?4, request = ?5, matched = ?6, info = ?7, state = ?8",
+            (info.search_id, info.owner, time.time(), *row),
+        )
+        sql.executemany(
+            "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(info.search_id, *copy) for copy in copies],
+        )
+        sql.executemany(
+            "UPDATE copies SET verdict = ? WHERE search = ? AND rank = ?",
+            [(verdict, info.search_id, rank) for rank, verdict in verdicts.items()],
+        )

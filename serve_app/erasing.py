@@ -1,0 +1,86 @@
+"""Taking sightings out of the cloud's state, and passing erasures on to the cameras."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from crosscam.search.state import SearchState
+
+from crosscam.access.roles import User
+from crosscam.camera.messages import Erasure
+from crosscam.cloud.erasures import Order
+from crosscam.cloud.searches import QUERY
+from crosscam.cloud.selection import Named, Selection, Span
+from crosscam.errors import NotFoundError, StorageFullError, UnavailableError
+from crosscam.search.query import Ref
+from serve_app.context import SiteContext
+from serve_app.state import CloudState
+
+Erasures = Mapping[str, Erasure]
+
+
+def survey(state: CloudState, erasures: Erasures) -> tuple[int, list[str]]:
+    """Return how many copies of these sightings open searches hold, and the cases that hold any."""
+    copies, cases = 0, set()
+    for camera, erasure in erasures.items():
+        copies += sum(map(len, state.searches.holding(_selection(camera, erasure)).values()))
+        cases.update(state.cases.holding(camera, erasure.ids, erasure.start, erasure.end))
+    return copies, sorted(cases)
+
+
+def order(state: CloudState, user: User, erasures: Erasures, reason: str) -> list[Order]:
+    """Record erasures for good, and drop the cloud's copies."""
+    orders = state.erasures.add(erasures)
+    what = {
+        camera: list(erasure.ids) if erasure.ids else {"start": erasure.start, "end": erasure.end}
+        for camera, erasure in erasures.items()
+    }
+    state.audit.record(user.name, "erase", reason=reason, sightings=what)
+    drop_ordered(state, orders)
+    return orders
+
+
+def drop_ordered(state: CloudState, orders: Sequence[Order]) -> None:
+    """Leave no trace of what these orders erase, but for saved cases."""
+    for each in orders:
+        drop(state, _selection(each.camera, each.erasure))
+    state.searches.scrub()
+
+
+def drop(state: CloudState, selection: Selection) -> None:
+    """Delete the selected crops and vectors. A search whose query is one of them is closed."""
+    for search_id, copies in state.searches.holding(selection).items():
+        saved = state.searches.get(search_id)
+        if saved is None or any(copy.rank == QUERY for copy in copies):
+            state.searches.delete(search_id)
+            continue
+        loop = SearchState.from_bytes(saved.state)
+        loop.forget([Ref.of(copy.camera, copy.id) for copy in copies if copy.camera and copy.id])
+        saved = saved._replace(revision=saved.revision + 1, state=loop.to_bytes())
+        state.searches.drop_copies(saved, [copy.rank for copy in copies])
+    state.confirmations.forget(selection)
+
+
+def deliver(site: SiteContext, orders: Iterable[Order]) -> tuple[dict[str, int], list[str]]:
+    """Have cameras carry out orders. Return the counts erased, and the cameras that did not."""
+    erased: dict[str, int] = {}
+    away: list[str] = []
+    done = []
+    for number, camera, erasure in orders:
+        if camera in away:
+            continue
+        try:
+            erased[camera] = erased.get(camera, 0) + len(site.network.erase(camera, erasure))
+            done.append(number)
+        except (UnavailableError, NotFoundError, StorageFullError):
+            away.append(camera)
+    site.cloud.run(_acknowledge, done)
+    return erased, away
+
+
+def _acknowledge(state: CloudState, numbers: list[int]) -> None:
+    state.erasures.acknowledge(numbers)
+
+
+def _selection(camera: str, erasure: Erasure) -> Selection:
+    if erasure.ids is not None:
+        return Named([(camera, name) for name in erasure.ids])
+    return Span(camera, erasure.start, min(erasure.end, erasure.issued_at))

@@ -1,0 +1,95 @@
+"""What the cloud does unasked: expiry, erasures for cameras that were away, and the model."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from crosscam.cloud.erasures import Order
+from crosscam.cloud.selection import Expired
+from crosscam.errors import CrosscamError
+from serve_app import erasing
+from serve_app.context import SiteContext
+from serve_app.state import CloudState
+
+_TICK_S = 1.0
+_EXPIRE_EVERY_S = 10.0
+
+log = logging.getLogger(__name__)
+
+
+class Housekeeper:
+    """Runs beside the state. It holds the state's lock only in calls, never while cameras work."""
+
+    def __init__(self, site: SiteContext) -> None:
+        self._site = site
+        self._pushed = site.model_stamp()
+        self._expired_at = -math.inf
+        site.cloud.run(_close_other_backbones, site.backbone.fingerprint)
+
+    def start(self) -> None:
+        """Keep house on a thread, for as long as the process lives."""
+        threading.Thread(target=self._run, name="housekeeping", daemon=True).start()
+
+    def expire(self, now: float) -> None:
+        """Close idle searches, and drop the copies of sightings that are past retention."""
+        config = self._site.config
+        self._site.cloud.run(_expire, now, config.search.idle_expiry_s, config.retention_s)
+
+    def deliver_erasures(self) -> None:
+        """Pass on the erasures that cameras have not acknowledged."""
+        cameras = self._site.config.cameras
+        orders = [each for each in self._site.cloud.run(_pending) if each.camera in cameras]
+        if orders:
+            erasing.deliver(self._site, orders)
+
+    def _expire_when_due(self) -> None:
+        if time.monotonic() - self._expired_at > _EXPIRE_EVERY_S:
+            self._expired_at = time.monotonic()
+            self.expire(time.time())
+
+    def _push_model(self) -> None:
+        """A replica may have died between storing a model and handing it out."""
+        if (stamp := self._site.model_stamp()) != self._pushed:
+            self._site.push_model()
+            self._pushed = stamp
+
+    def _run(self) -> None:
+        # Searches from a restored backup may hold what was erased after it was made.
+        _attempt(lambda: self._site.cloud.run(_drop_pending))
+        while True:
+            for job in (self.deliver_erasures, self._push_model, self._expire_when_due):
+                _attempt(job)
+            time.sleep(_TICK_S)
+
+
+def _attempt(job: Callable[[], None]) -> None:
+    try:
+        job()
+    except CrosscamError as error:
+        log.warning("housekeeping must wait: %s", error)
+    except Exception:
+        log.exception("housekeeping failed")
+
+
+def _pending(state: CloudState) -> list[Order]:
+    return state.erasures.pending()
+
+
+def _drop_pending(state: CloudState) -> None:
+    erasing.drop_ordered(state, state.erasures.pending())
+
+
+def _expire(state: CloudState, now: float, idle_s: float, retention_s: float | None) -> None:
+    for search_id in state.searches.idle(now - idle_s):
+        state.searches.delete(search_id)
+    if retention_s is not None:
+        erasing.drop(state, Expired(now - retention_s))
+    state.searches.scrub()
+
+
+def _close_other_backbones(state: CloudState, fingerprint: str) -> None:
+    for info in state.searches.infos():
+        if info.fingerprint != fingerprint:
+            state.searches.delete(info.search_id)

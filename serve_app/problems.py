@@ -1,0 +1,36 @@
+"""Every refusal is `{"detail": "one line"}`, with the status of its error."""
+
+import json
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+
+from crosscam.client.wire import Problem, describe_faults
+from crosscam.errors import CrosscamError
+
+#: For the OpenAPI document.
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "Refused; nothing stored has changed."},
+    503: {"model": Problem, "description": "Busy, or a part of the site is down. Try again."},
+    507: {"model": Problem, "description": "The disk is full."},
+}
+_MOST_CHARACTERS = 1000
+
+
+def handle_errors(app: FastAPI) -> None:
+    """Turn the library's errors, and those of request validation, into refusals."""
+
+    @app.exception_handler(CrosscamError)
+    async def refuse(_: Request, error: CrosscamError) -> Response:
+        return _problem(error.status, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
+        return _problem(422, describe_faults(error.errors()))
+
+
+def _problem(status: int, detail: str) -> Response:
+    body = json.dumps({"detail": " ".join(detail[:_MOST_CHARACTERS].splitlines())})
+    headers = {"retry-after": "1"} if status in (429, 503) else None
+    return Response(body, status, headers, "application/json")

@@ -1,0 +1,105 @@
+"""From a search request to the round loop's query, within the caller's rights and the limits."""
+
+from typing import NamedTuple, get_args
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from crosscam.access.roles import User
+from crosscam.client.models import QueryInfo, SearchRequest
+from crosscam.errors import InputError, TooLargeError
+from crosscam.ingest.embedding import check_backbone
+from crosscam.ingest.images import decode_image, encode_jpeg, resize
+from crosscam.records import columns
+from crosscam.search.query import Query, Ref
+from crosscam.search.strategy import Strategy, StrategyName
+from serve_app.context import SiteContext, moment
+
+LIVE_STRATEGIES = [name for name in get_args(StrategyName) if not Strategy(name=name).offline_only]
+#: A query's photo is kept, to be shown again, at no more than this many pixels a side.
+_KEPT_SIDE = 512
+
+
+class Prepared(NamedTuple):
+    """A query, the photo to keep with it, and the bytes that embedding the photo moved."""
+
+    query: Query
+    image: bytes | None = None
+    bytes_down: int = 0
+    bytes_up: int = 0
+
+
+def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
+    """Check a request and, if it has a photo, have one camera embed it."""
+    config = site.config
+    camera = request.sighting.camera if request.sighting else request.camera
+    for name in (*([camera] if camera else ()), *(request.cameras or ())):
+        site.check_camera(user, name)
+    cameras = request.cameras or user.cameras
+    budget = request.budget or config.search.budget
+    if budget > config.limits.budget:
+        raise TooLargeError(f"a budget of {budget} is over the limit of {config.limits.budget}")
+    query = Query(
+        source=request.sighting and Ref.of(request.sighting.camera, request.sighting.id),
+        camera=request.camera,
+        time=site.seconds(request.time, camera),
+        target_time=site.seconds(request.target_time, camera),
+        tolerance_s=request.tolerance_s or Query.model_fields["tolerance_s"].default,
+        start=site.seconds(request.start, camera),
+        end=site.seconds(request.end, camera),
+        cameras=cameras and tuple(sorted(config.cameras.keys() & cameras)),
+        strategy=_strategy(config.search.strategy, request.strategy),
+        budget=budget,
+    )
+    if query.start is not None and query.end is not None and query.start > query.end:
+        raise InputError("the window's start is after its end")
+    if request.embedding is not None:
+        check_backbone(request.fingerprint, site.backbone)
+        return Prepared(query.model_copy(update={"embedding": _vector(site, request.embedding)}))
+    if request.image is not None:
+        kept = _thumbnail(decode_image(request.image, request.box))
+        vector = site.network.embed(request.image, request.box, camera)
+        query = query.model_copy(update={"embedding": vector})
+        return Prepared(query, kept, len(request.image), vector.nbytes)
+    return Prepared(query)
+
+
+def describe(request: SearchRequest, query: Query, source_time: float | None) -> QueryInfo:
+    """Return a query as replies and the audit log give it."""
+    stored = request.sighting
+    return QueryInfo(
+        kind="sighting" if stored else "embedding" if request.image is None else "image",
+        sighting=stored,
+        camera=stored.camera if stored else query.camera,
+        time=moment(source_time if stored else query.time),
+        target_time=moment(query.target_time),
+        tolerance_s=None if query.target_time is None else query.tolerance_s,
+        start=moment(query.start),
+        end=moment(query.end),
+        cameras=None if query.cameras is None else list(query.cameras),
+        strategy=query.strategy.name,
+        budget=query.budget,
+    )
+
+
+def _strategy(default: Strategy, name: str | None) -> Strategy:
+    if name is None:
+        return default
+    if name not in LIVE_STRATEGIES:
+        raise InputError(f"a live site has no strategy {name!r}: use {', '.join(LIVE_STRATEGIES)}")
+    return default.model_copy(update={"name": name})
+
+
+def _vector(site: SiteContext, values: list[float]) -> NDArray[np.float32]:
+    faults: dict[int, str] = {}
+    column = columns.vectors(pa.array([values]), site.backbone.dimension, faults)
+    if faults:
+        raise InputError(faults[0])
+    return np.array(column.flatten(), np.float32)
+
+
+def _thumbnail(pixels: NDArray[np.uint8]) -> bytes:
+    height, width = pixels.shape[:2]
+    scale = min(1.0, _KEPT_SIDE / max(height, width))
+    return encode_jpeg(resize(pixels, max(1, round(width * scale)), max(1, round(height * scale))))

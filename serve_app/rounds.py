@@ -1,0 +1,98 @@
+"""One round of the loop, in the forms that the reply, the store and the metrics need."""
+
+import math
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from crosscam.search.loop import Search
+
+from crosscam.client.models import Cost, Gap, Result, RoundReply, RoundSummary, SearchInfo
+from crosscam.cloud.searches import Copy
+from crosscam.cloud.visits import group_visits
+from crosscam.monitoring.events import RoundEvent
+from crosscam.search.query import Query
+from serve_app.context import SiteContext, moment, shown
+
+MOST_GAPS = 100
+
+
+class Played(NamedTuple):
+    """A round that has run but is not yet stored."""
+
+    summary: RoundSummary
+    results: list[Result]
+    copies: list[Copy]
+    event: RoundEvent
+
+
+def run_round(
+    site: SiteContext, search: Search, began: float, previous: RoundSummary | None
+) -> Played:
+    """Run a search's next round, for a request that arrived at `began`."""
+    before = previous.cost if previous else Cost()
+    outcome = search.next_round()
+    results = [
+        Result(
+            **shown(match.crop),
+            round=before.rounds + 1,
+            rank=rank,
+            score=match.score,
+            probability=match.probability,
+            visit=f"{match.crop.camera}/{match.visit:x}",
+        )
+        for rank, match in enumerate(outcome.matches, start=before.crops + 1)
+    ]
+    spent = search.state.cost
+    uploads = [result.camera for result in results]
+    summary = RoundSummary(
+        round=before.rounds + 1,
+        shares=Counter(uploads),
+        cameras_asked=len(outcome.asked),
+        missing=sorted(outcome.missing),
+        not_recording=_gaps(site, search.state.query),
+        likely_match_remains=outcome.likely_remaining,
+        exhausted=outcome.exhausted,
+        cost=Cost(
+            rounds=before.rounds + 1,
+            crops=before.crops + len(results),
+            bytes_up=spent.bytes_up,
+            bytes_down=spent.bytes_down,
+        ),
+    )
+    event = RoundEvent(
+        first=previous is None,
+        seconds=time.time() - began,
+        cameras_asked=summary.cameras_asked,
+        uploads=uploads,
+        missing=summary.missing,
+        bytes_down=spent.bytes_down - before.bytes_down,
+        bytes_up=spent.bytes_up - before.bytes_up,
+    )
+    pairs = zip(results, outcome.matches, strict=True)
+    copies = [Copy.of(result, match.crop.arrival) for result, match in pairs]
+    return Played(summary, results, copies, event)
+
+
+def reply_of(info: SearchInfo, results: list[Result]) -> RoundReply:
+    """Return the reply for a search's latest round."""
+    return RoundReply(
+        **dict(info.last_round),
+        search_id=info.search_id,
+        results=results,
+        visits=group_visits(results),
+    )
+
+
+def _gaps(site: SiteContext, query: Query) -> list[Gap]:
+    found = site.network.gaps(query.cameras, query.start, query.end)
+    spans = [(start, end, camera) for camera, spans in found.items() for start, end in spans]
+    return [
+        Gap(
+            camera=camera,
+            start=datetime.fromtimestamp(start, UTC),
+            end=moment(end if math.isfinite(end) else None),
+        )
+        for start, end, camera in sorted(spans)[-MOST_GAPS:]
+    ]

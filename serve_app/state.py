@@ -1,0 +1,24 @@
+"""All that the cloud knows. One instance lives in the state actor."""
+
+from crosscam.access.audit import AuditLog
+from crosscam.access.users import UserStore
+from crosscam.cases.store import CaseStore
+from crosscam.cloud.confirmations import Confirmations
+from crosscam.cloud.erasures import ErasureLedger
+from crosscam.cloud.searches import SearchStore
+from crosscam.monitoring.totals import SiteTotals
+from crosscam.site_folder import SiteFolder
+
+
+class CloudState:
+    """The stores, reopened from the site's folder. Reach it with `Cloud.run`."""
+
+    def __init__(self, folder: SiteFolder) -> None:
+        self.folder = folder
+        self.users = UserStore(folder.cloud_dir)
+        self.audit = AuditLog(folder.cloud_dir)
+        self.cases = CaseStore(folder.cloud_dir)
+        self.searches = SearchStore(folder.cloud_dir)
+        self.confirmations = Confirmations(folder.cloud_dir)
+        self.erasures = ErasureLedger(folder.cloud_dir)
+        self.metrics = SiteTotals()
