@@ -1,0 +1,118 @@
+import time
+from datetime import timedelta
+
+import pytest
+
+from crosscam.client.models import Answers
+from crosscam.client.site_models import EraseRequest
+from crosscam.errors import NotFoundError, UnavailableError
+from serve_app import search_state
+from tests.local_site import names, photo_request, stored_request
+
+DAY_S = 86_400
+
+
+def files_holding(folder, image):
+    """SQLite splits a long value over pages, so look for short pieces of it."""
+    pieces = [image[start : start + 48] for start in (len(image) - 300, len(image) - 100)]
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return [path.name for path in files if any(piece in path.read_bytes() for piece in pieces)]
+
+
+def test_erasing_confirmed_matches_leaves_their_crops_in_no_file(open_local):
+    with open_local() as local:
+        reply = local.admin.search(photo_request(local.truth, budget=6))
+        target, kept = reply.results[:2], reply.results[2:]
+        reply = local.admin.next_round(reply, confirm=target)
+        request = EraseRequest(search_id=reply.search_id, reason="asked to")
+
+        rehearsal = local.admin.erase(request.model_copy(update={"dry_run": True}))
+        assert len(files_holding(local.folder.path, target[0].image)) >= 2
+        done = local.admin.erase(request)
+
+        assert (sum(done.erased.values()), done.copies, done.pending) == (2, 2, [])
+        assert rehearsal == done.model_copy(update={"dry_run": True})
+        assert [files_holding(local.folder.path, each.image) for each in target] == [[], []]
+        assert local.state.confirmations.trails() == []
+        assert local.admin.audit_entries()[-1].details["reason"] == "asked to"
+    with open_local() as local:
+        assert [files_holding(local.folder.path, each.image) for each in target] == [[], []]
+        assert names(local.admin.get_search(reply.search_id).results) == names(kept + reply.results)
+        assert len(local.admin.next_round(reply).results) == 6
+
+
+def test_erasing_a_time_range_closes_a_search_that_started_in_it_and_reports_cases(local):
+    camera = local.cameras[0]
+    reply = local.admin.search(stored_request(local.truth, camera))
+    local.admin.answer(reply.search_id, Answers(confirm=[reply.results[0].ref]))
+    case = local.admin.save_case(reply.search_id, "kept")
+    at = local.admin.get_search(reply.search_id).query.time
+    start, end = at - timedelta(minutes=5), at + timedelta(minutes=5)
+
+    done = local.admin.erase(EraseRequest(camera=camera, start=start, end=end))
+
+    rows = local.truth.gallery.to_pylist()
+    count = sum(row["camera"] == camera and start <= row["time"] <= end for row in rows)
+    assert (done.erased, done.cases) == ({camera: count}, [case.case_id])
+    assert local.admin.searches() == []
+    assert local.admin.get_case(case.case_id).query_image
+
+
+def test_an_erasure_reaches_a_camera_that_was_away_even_across_a_restart(local):
+    request = photo_request(local.truth)
+    best = local.admin.search(request).results[0]
+    local.offline.add(best.camera)
+    assert local.admin.erase(EraseRequest(sightings=[best.ref])).pending == [best.camera]
+    assert files_holding(local.folder.cloud_dir, best.image) == []
+    local.housekeeper.deliver_erasures()
+    local.restart_state()
+    local.offline.clear()
+
+    with pytest.raises(UnavailableError, match="being erased"):
+        local.admin.search(request)
+    local.housekeeper.deliver_erasures()
+
+    assert best.ref not in [result.ref for result in local.admin.search(request).results]
+    assert files_holding(local.folder.path, best.image) == []
+    assert local.state.erasures.pending() == []
+
+
+def test_a_round_that_an_erasure_overtakes_stores_no_copy(local, monkeypatch):
+    request = photo_request(local.truth)
+    best = local.admin.search(request).results[0]
+    run = local.cloud.run
+
+    def erase_first(function, *args, **kwargs):
+        if function is search_state.create:
+            local.admin.erase(EraseRequest(sightings=[best.ref]))
+        return run(function, *args, **kwargs)
+
+    monkeypatch.setattr(local.cloud, "run", erase_first)
+    with pytest.raises(UnavailableError, match="being erased"):
+        local.admin.search(request)
+    assert files_holding(local.folder.path, best.image) == []
+
+
+def test_an_idle_search_expires_with_its_copies(local):
+    reply = local.admin.search(photo_request(local.truth))
+    local.housekeeper.expire(time.time() + 3000)
+    assert files_holding(local.folder.cloud_dir, reply.results[0].image)
+
+    local.housekeeper.expire(time.time() + 3700)
+
+    with pytest.raises(NotFoundError):
+        local.admin.get_search(reply.search_id)
+    assert files_holding(local.folder.cloud_dir, reply.results[0].image) == []
+
+
+def test_copies_leave_an_open_search_when_their_sightings_expire(open_local):
+    with open_local() as local:
+        settings = local.context.config.search.model_copy(update={"idle_expiry_s": 90 * DAY_S})
+    with open_local(search=settings) as local:
+        between = time.time()
+        reply = local.admin.search(photo_request(local.truth))
+
+        local.housekeeper.expire(between + 30 * DAY_S)
+
+        assert local.admin.get_search(reply.search_id).results == []
+        assert files_holding(local.folder.cloud_dir, reply.results[0].image) == []

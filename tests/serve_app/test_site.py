@@ -1,0 +1,58 @@
+import pytest
+
+from crosscam.client.models import Answers
+from crosscam.client.site_models import FitRequest
+from crosscam.errors import InputError
+from crosscam.site_model import SiteModel
+from tests.local_site import names, photo_request
+
+
+def test_a_new_model_reaches_every_replica_and_open_searches(local):
+    content = local.folder.model_file.read_bytes()
+    other = local.client(http=local.replica())
+    local.admin.drop_model()
+    first = other.search(photo_request(local.truth))
+
+    info = local.admin.load_model(content)
+    second = other.next_round(first)
+
+    assert first.results[0].probability is None
+    assert second.results[0].probability is not None
+    assert not set(names(first.results)) & set(names(second.results))
+    assert other.get_search(first.search_id).model_version == info.version
+    assert other.site().model == info
+    assert info.links
+
+
+def test_a_damaged_model_or_another_backbones_is_refused_and_the_old_one_stays(local):
+    before = local.admin.site().model
+    model = SiteModel.load(local.folder.model_file)
+    foreign = model.model_copy(update={"fingerprint": "other@1"})
+    with pytest.raises(InputError, match=r"other@1.*colour"):
+        local.admin.load_model(foreign.to_bytes())
+    with pytest.raises(InputError, match="damaged"):
+        local.admin.load_model(model.to_bytes()[:-100])
+    assert local.admin.site().model == before
+
+
+def test_a_site_fits_itself_without_labels_and_with_confirmations_of_closed_searches(local):
+    old = local.admin.site().model
+    reply = local.admin.search(photo_request(local.truth))
+    local.admin.answer(reply.search_id, Answers(confirm=[r.ref for r in reply.results[:3]]))
+    local.admin.close_search(reply.search_id)
+
+    fitted = local.admin.fit(FitRequest(sample=250))
+
+    assert 200 < fitted.sampled <= 250
+    assert (fitted.confirmations, fitted.model.labelled) == (3, False)
+    assert local.admin.site().model == fitted.model != old
+    assert local.admin.search(photo_request(local.truth)).results[0].probability is not None
+
+
+def test_the_openapi_document_has_the_routes_and_needs_no_credential(local):
+    anonymous = {"authorization": ""}
+    paths = local.http.get("/openapi.json", headers=anonymous).json()["paths"]
+    assert {"get", "delete"} <= paths["/v1/searches/{search_id}"].keys()
+    assert {"/v1/searches/{search_id}/rounds", "/v1/cameras/{camera}/sightings"} <= paths.keys()
+    assert local.http.get("/healthz", headers=anonymous).json() == {"ok": True}
+    assert local.http.get("/v1/cameras", headers=anonymous).status_code == 401
