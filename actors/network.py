@@ -137,7 +137,11 @@ class Network:
         read_at, known = self._gaps
         if time.monotonic() - read_at > _GAPS_FRESH_S:
             self._gaps = time.monotonic(), known
-            recording = [name for name, camera in self.config.cameras.items() if camera.source]
+            recording = [
+                name
+                for name, camera in self.config.cameras.items()
+                if camera.source and not camera.source.folder
+            ]
             for outcome in self._ask_hosts(recording, lambda part: Call("gaps", (part,))).values():
                 known = known | (outcome.value or {})
             self._gaps = time.monotonic(), known

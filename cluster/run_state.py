@@ -15,7 +15,7 @@ def exclusive(folder: SiteFolder) -> Iterator[None]:
     folder.run_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
     with (folder.run_dir / "lock").open("w") as lock:
         try:
-            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
             raise ConflictError(f"the site in {folder.path} is running; stop it first") from None
         folder.url_file.unlink(missing_ok=True)

@@ -71,7 +71,7 @@ def _dump(value: Any) -> str:
 
 
 def _section(text: str, name: str) -> tuple[yaml.Node, yaml.Node]:
-    for key, value in yaml.compose(text, yaml.CBaseLoader).value:
+    for key, value in yaml.compose(text, yaml.CSafeLoader).value:
         if key.value == name:
             return key, value
     raise KeyError(name)
@@ -82,7 +82,7 @@ def _end_line(text: str, key: yaml.Node) -> int:
     end = key.start_mark.line + 1
     for number, line in enumerate(text.splitlines()[end:], end + 1):
         content = line.lstrip()
-        if content and len(line) - len(content) > key.start_mark.column:
+        if (content and len(line) - len(content) > key.start_mark.column) or content.startswith(("}", "]")):
             end = number
         elif content and not content.startswith("#"):
             break
@@ -104,11 +104,11 @@ def _with_cameras_on_lines(text: str) -> str:
     except KeyError:
         return text + "cameras:\n"
     if not isinstance(cameras, yaml.MappingNode):
-        return _replaced(text, key, "cameras:\n")
+        return _replaced(text, key, "cameras:\n") if cameras.value else text
     if not cameras.flow_style:
         return text
     cameras.flow_style = False
-    entries = yaml.serialize(cameras, yaml.BaseDumper, allow_unicode=True) if cameras.value else ""
+    entries = yaml.serialize(cameras, allow_unicode=True) if cameras.value else ""
     return _replaced(text, key, "cameras:\n" + textwrap.indent(entries, "  "))
 
 

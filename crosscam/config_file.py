@@ -74,6 +74,7 @@ def _explain(error: ValidationError) -> str:
     problems = error.errors()
     first = min(problems, key=lambda problem: problem["type"] != "extra_forbidden")
     place = ".".join(str(part) for part in first["loc"] if part != "[key]")
+    place = place if place.isprintable() else ascii(place)
     if first["type"] == "extra_forbidden":
         close = difflib.get_close_matches(str(first["loc"][-1]), _all_keys(), n=2)
         hints = [key for key in close if key != first["loc"][-1]]

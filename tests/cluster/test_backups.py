@@ -1,0 +1,45 @@
+import shutil
+
+import pytest
+
+from crosscam.site_folder import SiteFolder
+from tests.camera.rows import DIMENSION, opened, rows
+
+
+@pytest.fixture
+def folder(crosscam, tmp_path):
+    cameras = ("--camera", "gate", "--camera", "pier")
+    crosscam("init", tmp_path / "site", "--backbone", f"precomputed:{DIMENSION}", *cameras)
+    return SiteFolder(tmp_path / "site")
+
+
+def sizes(folder):
+    with opened(folder, "gate") as gate, opened(folder, "pier") as pier:
+        return len(gate.gallery.index), len(pier.gallery.index)
+
+
+def test_restore_puts_back_what_is_missing_and_replaces_only_on_request(crosscam, folder, tmp_path):
+    with opened(folder, "gate") as gate, opened(folder, "pier") as pier:
+        gate.add(rows(range(5)))
+        pier.add(rows(range(3), camera="pier"))
+        crosscam("backup", folder.path, tmp_path / "copy")
+        gate.add(rows([9]))
+    folder.token_file.write_text("newer")
+    shutil.rmtree(folder.camera_dir("pier"))
+    assert "Kept 1" in crosscam("restore", tmp_path / "copy", folder.path)
+    assert sizes(folder) == (6, 3)
+    crosscam("restore", tmp_path / "copy", folder.path, "--replace")
+    assert (sizes(folder), folder.token_file.read_text()) == ((5, 3), "newer")
+    assert "no erasure after" in crosscam("restore", tmp_path / "copy", tmp_path / "elsewhere")
+    assert sizes(SiteFolder(tmp_path / "elsewhere")) == (5, 3)
+
+
+def test_refusals(crosscam, folder, tmp_path):
+    assert "exists already" in crosscam("backup", folder.path, tmp_path, status=1)
+    assert "outside" in crosscam("backup", folder.path, folder.path / "copy", status=1)
+    assert "not a whole backup" in crosscam("restore", folder.path, tmp_path / "new", status=1)
+    folder.establish("gate")
+    assert "lost galleries of gate" in crosscam("backup", folder.path, tmp_path / "a", status=1)
+    crosscam("camera", "add", folder.path, "far", "--node", "edge-1")
+    assert "--address" in crosscam("backup", folder.path, tmp_path / "b", status=1)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "site"]
