@@ -85,7 +85,8 @@ def times(
 def offsets(column: pa.Array, faults: Faults) -> pa.Array:
     """Return a column of finite numbers."""
     if is_text(column.type):
-        column = pa.array(_each(column.to_pylist(), parse_number, faults), pa.float64())
+        numbers = _each(column.to_pylist(), lambda text: parse_number(text, "offset_s"), faults)
+        column = pa.array(numbers, pa.float64())
     column = column.cast(pa.float64())
     note(faults, pc.invert(pc.is_finite(column)), "offset_s is not a finite number")
     return column
@@ -144,7 +145,7 @@ def _each(cells: Sequence[Any], convert: Callable[[Any], Any], faults: Faults) -
 
 
 def _split_numbers(text: str, name: str) -> NDArray[np.float64]:
-    inner = text.strip().strip("[](){}").strip()
+    inner = text.strip().strip("[](){}").replace('"', "").strip()
     separator = next((mark for mark in ";," if mark in inner), None)
     try:
         return np.array(inner.split(separator), dtype=np.float64)

@@ -14,12 +14,12 @@ from crosscam.errors import InputError
 from crosscam.records.columns import is_text
 from crosscam.records.datasets import read_dataset
 from crosscam.records.digests import row_digests
-from crosscam.records.text_tables import RawTable, column_name, read_text_table
-from crosscam.records.times import infer_day_first
+from crosscam.records.text_tables import JSON_SUFFIXES, RawTable, column_name, read_text_table
+from crosscam.records.times import infer_day_first, refuse_serial_dates
 from crosscam.records.validation import SPLITS, Checked, Zones, validate
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
-TABLE_SUFFIXES = (*PARQUET_SUFFIXES, ".csv", ".tsv", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (*PARQUET_SUFFIXES, ".csv", ".tsv", *JSON_SUFFIXES)
 MAX_IMAGE_BYTES = 20 * 2**20
 
 
@@ -104,8 +104,11 @@ class TableReader:
         if self.path.suffix.lower() in PARQUET_SUFFIXES:
             return pq.ParquetFile(self.path)
         raw = read_text_table(self.path)
+        times = raw.table["time"].drop_null().to_pylist()
+        if self.path.suffix.lower() not in JSON_SUFFIXES:
+            refuse_serial_dates(times)
         if self._day_first is None:
-            self._day_first = infer_day_first(raw.table["time"].drop_null().to_pylist())
+            self._day_first = infer_day_first(times)
         return raw
 
     def _raw_batches(self, size: int) -> Iterator[RawTable]:

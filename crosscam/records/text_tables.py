@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -17,6 +18,7 @@ from crosscam.errors import InputError
 from crosscam.records.schema import SCHEMA
 from crosscam.records.validation import table_from_rows
 
+JSON_SUFFIXES = (".jsonl", ".ndjson")
 MAX_TITLE_LINES = 50
 MAX_CELL_CHARACTERS = 1_000_000
 _DELIMITERS = ",;\t|"
@@ -52,14 +54,17 @@ def column_name(header: str) -> str:
 
 def read_text_table(path: Path) -> RawTable:
     """Read a UTF-8 file: JSON Lines if its name says so, and otherwise CSV."""
-    read = _json_lines if path.suffix.lower() in (".jsonl", ".ndjson") else _csv_lines
+    read = _json_lines if path.suffix.lower() in JSON_SUFFIXES else _csv_lines
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             lines = list(read(file))
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text: save it as UTF-8") from None
+    rows = [{} if isinstance(row, str) else _tidied(row) for _, row in lines]
+    if lines and not any(rows):
+        raise InputError(f"line {lines[0][0]}: {lines[0][1] or 'it is empty'}")
     return RawTable(
-        table_from_rows([{} if isinstance(row, str) else row for _, row in lines]),
+        table_from_rows(rows),
         pa.array([f"line {number}" for number, _ in lines], pa.string()),
         {position: row for position, (_, row) in enumerate(lines) if isinstance(row, str)},
     )
@@ -74,13 +79,20 @@ def _json_lines(file: TextIO) -> Iterator[_Line]:
         except (ValueError, RecursionError):
             row = None
         if isinstance(row, dict):
-            yield number, {column_name(key): _trimmed(value) for key, value in row.items()}
+            yield number, {column_name(key): value for key, value in row.items()}
         else:
-            yield number, "it is not one whole JSON object"
+            yield number, "JSON Lines needs one whole object on each line"
 
 
-def _trimmed(value: Any) -> Any:
-    return value.strip() if isinstance(value, str) else value
+def _tidied(row: dict[str, Any]) -> dict[str, Any]:
+    """Trim text, and spell names that look the same in one way. Paths keep their spelling."""
+    for name, value in row.items():
+        if isinstance(value, str):
+            value = value.strip()
+            if name != "image" and not value.isascii():
+                value = unicodedata.normalize("NFC", value).replace("\N{NO-BREAK SPACE}", " ")
+            row[name] = value
+    return row
 
 
 def _csv_lines(file: TextIO) -> Iterator[_Line]:

@@ -1,7 +1,7 @@
 """Read times as people and programs write them, and never guess at an ambiguous one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -13,8 +13,10 @@ LATEST_S = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 #: Larger numbers count milliseconds: as seconds they would be past the year 5000.
 MILLISECONDS_FROM = 1e11
+#: The years 2000 to 2100, in a spreadsheet's days.
+_SERIAL_DAYS = (36_526, 73_051)
 _MAX_CHARACTERS = 80
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?\d{1,3},\d{3}")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT)\s*(?=[+-]\d)")
@@ -54,12 +56,12 @@ def parse_time(
     return float(seconds)
 
 
-def parse_number(text: str) -> float:
+def parse_number(text: str, name: str) -> float:
     """Return a number written with a decimal point or a decimal comma."""
     if _THOUSANDS.fullmatch(text):
-        raise InputError(f"the comma in {text!r} is ambiguous: use a decimal point")
+        raise InputError(f"the comma in {name} {text!r} is ambiguous: use a decimal point")
     if not _NUMBER.fullmatch(text):
-        raise InputError(f"{text[:_MAX_CHARACTERS]!r} is not a number")
+        raise InputError(f"{name} {text[:_MAX_CHARACTERS]!r} is not a plain number")
     return float(text.replace(",", "."))
 
 
@@ -71,6 +73,20 @@ def time_in_name(path: Path, zone: str) -> float | None:
     if match := _EPOCH_IN_NAME.search(path.stem):
         return parse_time(match[1])
     return None
+
+
+def refuse_serial_dates(texts: Sequence[str]) -> None:
+    """Refuse a column that could as well be a spreadsheet's count of days as seconds of 1970."""
+    serials = (
+        _NUMBER.fullmatch(text)
+        and _SERIAL_DAYS[0] <= float(text.replace(",", ".")) < _SERIAL_DAYS[1]
+        for text in texts
+    )
+    if texts and all(serials):
+        raise InputError(
+            f"time {texts[0]} may be a spreadsheet's serial date, or seconds after 1970: "
+            "format the column like 2026-06-01 08:00:00"
+        )
 
 
 def infer_day_first(texts: Iterable[str]) -> bool | None:
@@ -89,7 +105,7 @@ def _read_text(text: str, day_first: bool | None) -> float | datetime:
     if len(text) > _MAX_CHARACTERS:
         raise InputError(f"time {text[:_MAX_CHARACTERS]!r}... is too long")
     if _NUMBER.fullmatch(text):
-        return parse_number(text)
+        return parse_number(text, "time")
     try:
         return datetime.fromisoformat(text)
     except ValueError:

@@ -1,0 +1,102 @@
+import pytest
+
+from crosscam.errors import StorageFullError
+from crosscam.ingest import recordings, sources
+from crosscam.ingest.config import DetectorConfig, SourceConfig
+from crosscam.ingest.images import encode_jpeg
+from crosscam.ingest.runner import SourceRunner
+from crosscam.ingest.sources import SourceContext, StoppedError
+from crosscam.ingest.watching import FolderWatcher
+from tests.ingest.scenes import BLUE, GREEN, RED, colours_by_track, film, picture
+from tests.waiting import wait_until
+
+CROP = encode_jpeg(picture(0, []))
+
+
+@pytest.fixture
+def watch(tmp_path, sink, detector):
+    """Return a function that starts watching afresh, as after a restart."""
+    progress = {}
+
+    def start(settle_s=0, sink=sink):
+        source = SourceConfig(folder=tmp_path, settle_s=settle_s)
+        context = SourceContext("a", source, DetectorConfig(), "Europe/Berlin", sink, progress)
+        return FolderWatcher(context, tmp_path), context
+
+    return start
+
+
+def test_recordings_and_crops_are_ingested_once_and_bad_files_are_named(tmp_path, watch, sink):
+    (tmp_path / "day").mkdir()
+    film(tmp_path / "day" / "2026-06-01_10-00-00.mp4", [(1, RED)], 5)
+    (tmp_path / "2026-06-01_11-00-00.jpg").write_bytes(CROP)
+    (tmp_path / "2026-06-01_12-00-00.mp4").write_text("not a video")
+    (tmp_path / ".2026-06-01_13-00-00.jpg").write_bytes(CROP)
+    (tmp_path / "undated.jpg").write_bytes(CROP)
+    watcher, context = watch()
+    watcher.poll()
+    times = {row["source"]: f"{row['time']:%H:%M}" for row in sink.rows}
+    assert times == {"2026-06-01_10-00-00.mp4": "08:00", "2026-06-01_11-00-00.jpg": "09:00"}
+    assert context.status.refused == 2
+    assert context.status.error.startswith("2026-06-01_12-00-00.mp4: it is not a video")
+
+    sink.rows.clear()
+    watcher.poll()
+    watch()[0].poll()
+    assert sink.rows == []
+
+    (tmp_path / "undated.jpg").unlink()
+    watcher.poll()
+    assert len(context.progress) == 3
+
+
+def test_a_file_waits_until_it_has_settled_and_is_read_again_if_it_changes(tmp_path, watch, sink):
+    path = film(tmp_path / "1780300800.ts", [(1, RED)], 5)
+    watch(settle_s=3600)[0].poll()
+    assert sink.rows == []
+    watcher, _ = watch()
+    watcher.poll()
+    film(path, [(1, RED), (8, BLUE)], 12)
+    watcher.poll()
+    assert colours_by_track(sink.rows) == [{RED}, {BLUE}]
+
+
+def test_a_table_waits_for_crops_that_come_after_it(tmp_path, watch, sink):
+    (tmp_path / "crops.csv").write_text("image,time\n1780300800.jpg,2026-06-01 10:00\n")
+    watcher, context = watch()
+    watcher.poll()
+    assert "1780300800.jpg (line 2): No such file" in context.status.error
+    (tmp_path / "1780300800.jpg").write_bytes(CROP)
+    watcher.poll()
+    assert [(row["camera"], row["image"]) for row in sink.rows] == [("a", CROP)]
+
+
+def test_an_interrupted_recording_resumes(tmp_path, watch, sink, monkeypatch):
+    monkeypatch.setattr(recordings, "CHECKPOINT_S", 2)
+    film(tmp_path / "1780300800.mp4", [(1, RED), (9, GREEN)], 16)
+
+    def crashing(table):
+        if sink.rows:
+            raise StoppedError
+        return sink(table)
+
+    with pytest.raises(StoppedError):
+        watch(sink=crashing)[0].poll()
+    watch()[0].poll()
+    assert colours_by_track(sink.rows) == [{RED}, {GREEN}]
+    assert len({row["id"] for row in sink.rows}) == len(sink.rows)
+
+
+def test_the_runner_outlasts_a_missing_folder_and_a_full_disk(tmp_path, sink, monkeypatch):
+    monkeypatch.setattr(sources, "FIRST_WAIT_S", 0.01)
+    source = SourceConfig(folder=tmp_path / "late", settle_s=0)
+    runner = SourceRunner("a", source, DetectorConfig(), sink=sink, progress={})
+    sink.failures = [StorageFullError("full")] * 2
+    runner.start()
+    wait_until(lambda: "is not a folder" in (runner.status().error or ""))
+    (tmp_path / "staged").mkdir()
+    (tmp_path / "staged" / "1780300800.jpg").write_bytes(CROP)
+    (tmp_path / "staged").rename(tmp_path / "late")
+    wait_until(lambda: sink.rows and runner.status().error is None)
+    runner.stop()
+    assert (len(sink.rows), runner.status().state) == (1, "stopped")
