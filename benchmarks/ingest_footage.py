@@ -1,14 +1,16 @@
-"""Footage for the ingest benchmarks and tests: the sample video, copies of it, and an RTSP server."""
+"""Footage for ingest's benchmarks and tests: the sample video, copies, and an RTSP server."""
 
 import json
 import socket
 import subprocess
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -63,6 +65,19 @@ def second_camera(source: Path, path: Path) -> Path:
         )
 
 
+def repeated(source: Path, path: Path, duration_s: float) -> Path:
+    """Write a video over and over, without encoding it again."""
+    with av.open(path, "w") as output:
+        for time_s, stream, packet in _packets(source, loop=True):
+            if time_s >= duration_s:
+                break
+            if not output.streams:
+                output.add_stream_from_template(stream)
+            packet.stream = output.streams[0]
+            output.mux(packet)
+    return path
+
+
 class RtspServer:
     """mediamtx on a free loopback port, with one user."""
 
@@ -109,33 +124,38 @@ class Publisher(threading.Thread):
         self.began = time.time()
 
     def run(self) -> None:
-        output, elapsed_s = None, 0.0
-        while not self.stopping.is_set():
-            with av.open(self._path) as source:
-                stream = source.streams.video[0]
-                shift = round(elapsed_s / stream.time_base)
-                for packet in source.demux(stream):
-                    if packet.dts is None or packet.pts is None:
-                        continue
-                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                    elapsed_s = float((packet.dts + (packet.duration or 1)) * stream.time_base)
-                    if self.stopping.wait(self.began + elapsed_s - time.time()):
-                        break
-                    try:
-                        if output is None and packet.is_keyframe:
-                            output = av.open(self._url, "w", "rtsp", {"rtsp_transport": "tcp"})
-                            output.add_stream_from_template(stream)
-                        if output is not None:
-                            packet.stream = output.streams[0]
-                            output.mux(packet)
-                    except (av.FFmpegError, OSError):
-                        output = _close(output)
-            if not self._loop:
+        output: Any = None
+        for time_s, stream, packet in _packets(self._path, self._loop):
+            if self.stopping.wait(self.began + time_s - time.time()):
                 break
+            try:
+                if output is None and packet.is_keyframe:
+                    output = av.open(self._url, "w", "rtsp", {"rtsp_transport": "tcp"})
+                    output.add_stream_from_template(stream)
+                if output is not None:
+                    packet.stream = output.streams[0]
+                    output.mux(packet)
+            except (av.FFmpegError, OSError):
+                _close(output)
+                output = None
         _close(output)
 
 
-def _close(output: av.container.OutputContainer | None) -> None:
+def _packets(path: Path, loop: bool) -> Iterator[tuple[float, Any, Any]]:
+    """Yield each packet with its time and stream. Times go on rising when the file repeats."""
+    shift = end = 0
+    for _ in count() if loop else [0]:
+        with av.open(path) as source:
+            stream: Any = source.streams.video[0]
+            for packet in source.demux(stream):
+                if packet.dts is not None and packet.pts is not None:
+                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                    end = max(end, packet.pts + (packet.duration or 1))
+                    yield float(packet.dts * stream.time_base), stream, packet
+        shift = end
+
+
+def _close(output: Any) -> None:
     if output is not None:
         with suppress(av.FFmpegError, OSError):
             output.close()

@@ -36,7 +36,7 @@ class DetectorConfig(BaseModel):
     folder: Path | None = None
     path: Path | None = None
     classes: tuple[Annotated[int | str, Field(union_mode="left_to_right")], ...] = Field(
-        ("person",), min_length=1
+        default=("person",), min_length=1
     )
     confidence: float = Field(default=0.7, gt=0, lt=1)
     frames_per_s: float = Field(default=5, ge=0.2, le=120)

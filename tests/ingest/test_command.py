@@ -1,0 +1,182 @@
+"""`crosscam ingest` and cameras' sources, end to end."""
+
+import json
+from contextlib import ExitStack, nullcontext
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from benchmarks import ingest_footage as footage
+from benchmarks.ingest_video import START_S, first_matches, people_at, visits_at
+from cluster.cli import main
+from cluster.site_file import create_site
+from crosscam.client.models import SearchRequest
+from crosscam.errors import UnavailableError
+from crosscam.ingest import recordings, sending
+from crosscam.ingest.images import encode_jpeg
+from crosscam.records.provenance import with_backbone
+from crosscam.site_folder import SiteFolder
+from tests.ingest.scenes import GREEN, RED, colour_of, film, picture
+from tests.local_site import LocalSite
+from tests.waiting import wait_until
+
+CROP = encode_jpeg(picture(1, [(0, RED)])[30:110, 46:76])
+
+
+@pytest.fixture
+def open_site(tmp_path, monkeypatch):
+    """`open_site(**settings)` serves a site in-process, and points the command at it."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+
+    def start(**settings):
+        folder = SiteFolder(tmp_path / "site")
+        cameras = {"a": {}, "b": {"zone": "Asia/Tokyo"}}
+        defaults = {"retention": "forever", "zone": "Europe/Berlin", "backbone": "colour"}
+        limits = {"requests_per_s": 100_000}
+        create_site(folder, defaults | {"cameras": cameras, "limits": limits} | settings)
+        site = stack.enter_context(LocalSite(folder, None))
+        monkeypatch.setattr("cluster.commands.ingest.connect", lambda *_: nullcontext(site.admin))
+        return site.admin
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def ingest(capsys):
+    """Run the command, and return its status, its JSON result and what it told the user."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main(["ingest", "--json", *map(str, arguments)])
+        output = capsys.readouterr()
+        return ended.value.code, json.loads(output.out or "null"), output.err
+
+    return run
+
+
+def test_bad_rows_are_refused_by_name_and_a_second_run_adds_nothing(open_site, ingest, tmp_path):
+    client = open_site()
+    for name, content in {"good": CROP, "cut": CROP[:-30], "text": b"hello"}.items():
+        (tmp_path / f"{name}.jpg").write_bytes(content)
+    (tmp_path / "crops.csv").write_text(
+        "camera,time,image,split\n"
+        "a,2026-06-01 12:00,cut.jpg,\nb,2026-06-01 12:00,good.jpg,\n"
+        "a,2026-06-01 12:00,good.jpg,gallery\nb,2026-06-01 12:01,text.jpg,\n"
+        "c,2026-06-01 12:00,good.jpg,\na,2026-10-25 02:30,good.jpg,\n"
+        "a,2026-06-01 13:00,good.jpg,query\n"
+    )
+    status, result, said = ingest(tmp_path)
+    assert (status, result["stored"]) == (1, 2)
+    assert "left out 1 rows of other splits" in said
+    reasons = {row["name"]: row["reason"] for row in result["refused"]}
+    assert len(reasons) == 4
+    assert "truncated" in reasons["cut.jpg (line 2)"]
+    assert "not a JPEG" in reasons["text.jpg (line 5)"]
+    assert "no camera 'c'" in reasons["good.jpg (line 6)"]
+    assert "ambiguous in Europe/Berlin" in reasons["good.jpg (line 7)"]
+    assert [client.recent_sightings(name)[0].time.hour for name in "ab"] == [10, 3]
+    assert ingest(tmp_path)[1] == result | {"stored": 0, "duplicates": 2}
+
+
+def test_large_batches_are_split_and_another_backbone_is_refused(open_site, ingest, monkeypatch):
+    open_site(backbone={"kind": "precomputed", "dimension": 2, "name": "ours"})
+    monkeypatch.setattr(sending, "MAX_REQUEST_BYTES", 200)
+    vectors = [[1.0, float("nan") if row == 37 else row] for row in range(50)]
+    table = pa.table({"camera": ["a", "b"] * 25, "time": range(50), "embedding": vectors})
+    pq.write_table(with_backbone(table, "theirs"), "theirs.parquet")
+    pq.write_table(with_backbone(table, "ours"), "ours.parquet")
+    status, _, said = ingest("theirs.parquet")
+    assert status == 1 and "'theirs'" in said and "'ours'" in said and "reindex" in said
+    _, result, _ = ingest("ours.parquet")
+    assert (result["stored"], [row["name"] for row in result["refused"]]) == (49, ["row 38"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("gone.csv", "no such file"),
+        ("a.mp4", "with --camera"),
+        ("a.mp4 --camera c", "no camera 'c'"),
+        ("a.mp4 --camera a", "say when it begins"),
+        ("a.mp4 --camera a --start noon", "not a date and time"),
+        ("a.mp4 --camera a --start 0 --classes car", "need kind yolox"),
+        ("a.mp4 --camera a --start 0 --tracks gone.txt", "gone.txt: No such file"),
+        ("a.mp4 --camera a --zone Mars", "unknown time zone"),
+        ("site", "a folder must be"),
+    ],
+)
+def test_mistakes_end_in_one_line(open_site, ingest, tmp_path, arguments, cause):
+    open_site()
+    film(tmp_path / "a.mp4", [], 0.3)
+    status, _, said = ingest(*arguments.split())
+    assert (status, said.count("\n")) == (1, 1)
+    assert cause in said
+
+
+def test_an_interrupted_video_resumes(open_site, ingest, detector, tmp_path, monkeypatch):
+    client = open_site()
+    monkeypatch.setattr(recordings, "CHECKPOINT_S", 2)
+    arguments = [film(tmp_path / "a.mp4", [(1, RED), (10, GREEN)], 15), "--camera", "a"]
+    arguments += ["--start", "2026-06-01 12:00"]
+    detect = detector.detect
+
+    def failing(frame):
+        if frame.offset_s > 11:
+            raise UnavailableError("interrupted")
+        return detect(frame)
+
+    detector.detect = failing
+    assert ingest(*arguments)[0] == 1
+    detector.detect = detect
+    _, result, said = ingest(*arguments)
+    assert "resuming a.mp4 at" in said
+    assert result["stored"] and not result["duplicates"]
+    sightings = client.recent_sightings("a")
+    assert {colour_of(sighting.image) for sighting in sightings} == {RED, GREEN}
+    assert ingest(*arguments)[1] == {"stored": 0, "duplicates": len(sightings), "refused": []}
+
+
+def test_a_trackers_output_is_found_from_a_whole_frame_with_a_box(open_site, ingest, tmp_path):
+    client = open_site()
+    passes = [(0, RED), (-1.5, GREEN)]
+    film(tmp_path / "2026-06-01_12-00-00.mp4", passes, 1)
+    (tmp_path / "tracks.txt").write_text("1,1,10,30,30,80\n1,2,64,30,30,80\n1,3,900,0,9,9\n")
+    _, result, said = ingest("2026-06-01_12-00-00.mp4", "--camera", "a", "--tracks", "tracks.txt")
+    assert result["stored"] == 2
+    assert "skipped 1 boxes" in said
+    request = SearchRequest(image=encode_jpeg(picture(1, passes)), box=(100, 30, 130, 110))
+    best = client.search(request).results[0]
+    assert (best.source, best.offset_s) == ("2026-06-01_12-00-00.mp4", 0)
+    assert tuple(best.box) == (64, 30, 94, 110)
+
+
+def test_a_camera_actor_watches_its_folder(site, new_camera, tmp_path):
+    (tmp_path / "2026-06-01_12-00-00.jpg").write_bytes(CROP)
+    camera = new_camera(zone="Asia/Tokyo", source={"folder": str(tmp_path), "settle_s": 0})
+    with site.client() as client:
+        (sighting,) = wait_until(lambda: client.recent_sightings(camera))
+    assert (sighting.image, sighting.time.hour) == (CROP, 3)
+
+
+def test_six_people_are_six_visits_and_are_found_on_a_second_camera(
+    open_site, ingest, shared, tmp_path
+):
+    client = open_site(backbone={"folder": str(shared / "models")})
+    sample = shared / footage.SAMPLE
+    for camera, path in {
+        "a": sample,
+        "b": footage.second_camera(sample, tmp_path / "b.mp4"),
+    }.items():
+        assert (
+            ingest(path, "--camera", camera, "--start", START_S, "--models", shared / "models")[0]
+            == 0
+        )
+        people = people_at(client, camera, START_S)
+        assert set(people.values()) == set(range(6))
+        assert len(people) <= 60
+        assert visits_at(client, camera) == 6
+    pairs = first_matches(client, {"a": START_S, "b": START_S})
+    assert [found for _, found in pairs] == [sought for sought, _ in pairs]
