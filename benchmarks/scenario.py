@@ -6,6 +6,8 @@ Appearance alone has a rank-1 of about 60%. One earlier day of other walkers
 is there to fit on.
 """
 
+from dataclasses import replace
+
 from crosscam.simulation.scenario import Scenario
 
 CITY = Scenario(
@@ -19,3 +21,9 @@ CITY = Scenario(
     noise=1.0,
 )
 BUDGET = 24
+
+
+def one_day(cameras: int) -> Scenario:
+    """Return a day of a site with the traffic that each of the city's cameras has."""
+    day = CITY.train_sightings * cameras // CITY.cameras
+    return replace(CITY, cameras=cameras, sightings=day, hours=24, train_sightings=day, queries=100)
