@@ -105,11 +105,12 @@ def _sizes(site: LaunchedSite) -> Counter[str]:
     """Return the size of each gallery, once every camera is up."""
     deadline = time.monotonic() + HUNG_S
     with Client(site.url, site.token, retries=12) as client:
-        while not all(camera.healthy for camera in (cameras := client.cameras())):
-            if time.monotonic() > deadline:
-                raise TimeoutError("a camera has not come back")
+        while time.monotonic() < deadline:
+            cameras = client.cameras()
+            if all(camera.healthy for camera in cameras):
+                return Counter({camera.name: camera.sightings or 0 for camera in cameras})
             time.sleep(0.25)
-    return Counter({camera.name: camera.sightings or 0 for camera in cameras})
+    raise TimeoutError("a camera has not come back")
 
 
 def main(kills: int = 100, seed: int = 0) -> None:

@@ -1,6 +1,7 @@
 """The three kinds of panel that the dashboards use, built with Grafana's SDK."""
 
 from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 from grafana_foundation_sdk.builders import (
@@ -30,6 +31,16 @@ def board(uid: str, title: str) -> dashboard.Dashboard:
         .tooltip(models.DashboardCursorSync.CROSSHAIR)
         .link(others.tags(["crosscam"]).keep_time(True))
     )
+
+
+def filled(view: dashboard.Dashboard, rows: Mapping[str, list]) -> dashboard.Dashboard:
+    """Return the dashboard with these rows of panels, each under its title."""
+    ids = count(1)
+    for title, panels in rows.items():
+        view.with_row(dashboard.Row(title).id(next(ids)))
+        for panel in panels:
+            view.with_panel(panel.id(next(ids)))
+    return view
 
 
 def number(title: str, meaning: str, unit: str, query: str, *, alarm: bool = False) -> stat.Panel:

@@ -6,6 +6,11 @@ cd ~/crosscam
 chmod 700 .
 . deploy/env.sh
 
+if [ -f node.json ] && grep -qs '"no_restart": true' ~/ray_bootstrap_config.yaml; then
+    echo 'With --no-restart, crosscam and its site file are left as they are.'
+    exit
+fi
+
 line='. ~/crosscam/deploy/env.sh'
 grep -qsxF "$line" ~/.bashrc || echo "$line" >> ~/.bashrc
 

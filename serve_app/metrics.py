@@ -25,4 +25,4 @@ def metrics(site: Site, user: Monitor) -> PlainTextResponse:
 
 
 def _snapshot(state: "CloudState") -> Snapshot:
-    return state.totals.snapshot()
+    return state.metrics.snapshot()

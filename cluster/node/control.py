@@ -24,6 +24,7 @@ def start(files: NodeFiles, plan: Plan) -> str | None:
         site.load()
     if files.supervisor() is None:
         files.plan_file.write_text(plan.model_dump_json())
+        files.failure_file.unlink(missing_ok=True)
         if site:
             site.url_file.unlink(missing_ok=True)
         subprocess.Popen(
@@ -56,13 +57,13 @@ def stop(files: NodeFiles) -> list[str]:
 
 def _wait_for_site(site: SiteFolder, files: NodeFiles) -> str:
     deadline = time.monotonic() + SITE_START_S
-    while time.monotonic() < deadline:
-        if site.url_file.exists() and (url := site.url_file.read_text().strip()):
-            return url
+    while not files.failure_file.exists() and time.monotonic() < deadline:
+        if site.url_file.exists():
+            return site.url_file.read_text().strip()
         time.sleep(0.25)
-    raise UnavailableError(
-        f"the site has not started yet, and goes on trying: see {files.log_file}"
-    )
+    cause = files.failure_file.read_text() if files.failure_file.exists() else "it is slow"
+    stop(files)  # `ray down` does not reach a head whose start has failed.
+    raise UnavailableError(f"the site did not start ({cause}); see {files.log_file}")
 
 
 def _stop_edge_nodes() -> list[str]:

@@ -35,6 +35,11 @@ class NodeFiles:
         return self.path / "node.log"
 
     @property
+    def failure_file(self) -> Path:
+        """Says why Ray or the site last ended by itself."""
+        return self.path / "node.failure"
+
+    @property
     def pid_file(self) -> Path:
         return self.path / "node.pid"
 

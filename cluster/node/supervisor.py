@@ -42,20 +42,21 @@ def supervise(files: NodeFiles) -> None:
             logging.basicConfig(
                 level=logging.INFO, format="%(asctime)s %(message)s", handlers=[handler]
             )
-            _Supervisor(plan).run()
+            _Supervisor(plan, files).run()
     except Timeout as error:
         raise ConflictError("this node is already running") from error
 
 
 def stop_ray() -> None:
     """End every Ray process on this machine."""
-    command = [PROGRAMS / "ray", "stop", "--force"]
+    command = [str(PROGRAMS / "ray"), "stop", "--force"]
     subprocess.run(command, env=os.environ | node_env(), capture_output=True, check=False)
 
 
 class _Supervisor:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, files: NodeFiles) -> None:
+        self._plan, self._files = plan, files
+        self._last_line = ""
         self._stopping = threading.Event()
         # `ray up` asks for the second autoscaler, which can leave a listed machine unused.
         self._environment = os.environ | node_env() | {"RAY_enable_autoscaler_v2": "0"}
@@ -73,6 +74,8 @@ class _Supervisor:
                 self._run_once()
             finally:
                 stop_ray()
+            if not self._stopping.is_set():
+                self._files.failure_file.write_text(self._last_line)
             lasted = time.monotonic() - started > LONGEST_PAUSE_S
             pause_s = SHORTEST_PAUSE_S if lasted else min(2 * pause_s, LONGEST_PAUSE_S)
             self._stopping.wait(pause_s)
@@ -101,7 +104,7 @@ class _Supervisor:
             stderr=subprocess.STDOUT,
             errors="replace",
         )
-        threading.Thread(target=_copy_to_log, args=[process], daemon=True).start()
+        threading.Thread(target=self._copy_to_log, args=[process], daemon=True).start()
         return process
 
     def _watch(self, processes: list[psutil.Process]) -> None:
@@ -109,11 +112,11 @@ class _Supervisor:
         while all(map(_alive, processes)) and not self._stopping.wait(0.25):
             pass
 
-
-def _copy_to_log(process: psutil.Popen) -> None:
-    with process.stdout as lines:
-        for line in lines:
-            _log.info("%s", line.rstrip())
+    def _copy_to_log(self, process: psutil.Popen) -> None:
+        with process.stdout as lines:
+            for line in filter(None, map(str.rstrip, lines)):
+                self._last_line = line
+                _log.info("%s", line)
 
 
 def _alive(process: psutil.Process) -> bool:
@@ -122,14 +125,14 @@ def _alive(process: psutil.Process) -> bool:
     return False
 
 
-def _end(process: psutil.Popen, grace_s: float) -> int:
+def _end(process: psutil.Popen, grace_s: float) -> int | None:
     """Return a child's exit status, after ending it if it still runs."""
     with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
         process.terminate()
         process.wait(grace_s)
     with suppress(psutil.NoSuchProcess):
         process.kill()
-    return int(process.wait())
+    return process.wait()
 
 
 def _ray_daemons() -> list[psutil.Process]:

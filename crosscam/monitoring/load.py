@@ -87,9 +87,9 @@ class LoadRun:
     def run(self, seconds: float, done: Callable[[], bool] = lambda: False) -> Report:
         """Work for `seconds`, or until `done()`, which is asked four times a second."""
         deadline = time.monotonic() + seconds
-        jobs = [self._ingest, *(partial(self._operate, n) for n in range(self._load.operators))]
-        with ThreadPoolExecutor(len(jobs)) as pool:
-            futures = [pool.submit(job) for job in jobs]
+        with ThreadPoolExecutor(1 + self._load.operators) as pool:
+            futures = [pool.submit(self._operate, n) for n in range(self._load.operators)]
+            futures.append(pool.submit(self._ingest))
             for future in futures:
                 future.add_done_callback(lambda _: self._stopping.set())
             try:

@@ -17,6 +17,7 @@ LAPTOP = "10.77.0.1"
 
 BOOT = """
 set -e
+exec 2>&1
 hostname {name}
 for path in {kept}; do mkdir -p {disk}/..$path && mount --bind $path {disk}/..$path; done
 for file in passwd shadow hosts; do mount --bind {disk}/$file /etc/$file; done
@@ -89,6 +90,7 @@ class Machine:
         spaces += ["--net"] if self.address else []
         self._holder = subprocess.Popen(
             ["setpriv", "--pdeathsig", "KILL", "unshare", *spaces, "bash", "-c", boot],
+            stderr=subprocess.DEVNULL,
             env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
         )
         wait_until((self.disk / "booted").exists)

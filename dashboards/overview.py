@@ -1,0 +1,129 @@
+"""The overview: throughput, latency, transmissions and bytes saved."""
+
+from grafana_foundation_sdk.builders.dashboard import Dashboard
+
+from dashboards.panels import board, filled, graph, number
+from dashboards.queries import increase, mean, quantiles, rate
+
+
+def overview() -> Dashboard:
+    """Return the view of the whole site."""
+    sent = f"sum({increase('search_bytes_total')})"
+    recorded = f"sum({increase('camera_ingested_bytes_total')})"
+    rows: dict[str, list] = {
+        "In the chosen time": [
+            number(
+                "Searches", "Searches started.", "short", f"round({increase('searches_total')})"
+            ),
+            number(
+                "Crops uploaded",
+                "Crops that left a camera, in a round or for browsing.",
+                "short",
+                f"round({increase('uploaded_crops_total')})",
+            ),
+            number(
+                "Rounds to first match",
+                "The mean transmission number of first confirmations.",
+                "short",
+                mean("transmission_number"),
+            ),
+            number(
+                "Bytes saved",
+                "Bytes of the crops ingested, less the bytes that searches moved. "
+                "Negative when searching cost more than uploading everything.",
+                "decbytes",
+                f"{recorded} - {sent}",
+            ),
+            number(
+                "Cameras down",
+                "Cameras that do not answer now.",
+                "short",
+                "sum(1 - crosscam_camera_up)",
+                alarm=True,
+            ),
+            number(
+                "Sightings stored",
+                "On the cameras that answer now.",
+                "short",
+                "sum(crosscam_camera_sightings)",
+            ),
+        ],
+        "Throughput": [
+            graph(
+                "Searches and rounds",
+                "An incomplete round is one that a camera missed.",
+                "ops",
+                {
+                    "searches": rate("searches_total"),
+                    "rounds": rate("rounds_total"),
+                    "incomplete rounds": rate("incomplete_rounds_total"),
+                },
+            ),
+            graph(
+                "Crops",
+                "Sightings stored at the cameras, and crops uploaded from them.",
+                "ops",
+                {
+                    "ingested": rate("camera_ingested_total"),
+                    "uploaded": rate("uploaded_crops_total"),
+                },
+            ),
+            graph(
+                "Traffic against uploading everything",
+                "What searches moved, beside what sending every new crop would.",
+                "Bps",
+                {
+                    "to cameras": rate('search_bytes_total{direction="down"}'),
+                    "from cameras": rate('search_bytes_total{direction="up"}'),
+                    "every crop": rate("camera_ingested_bytes_total"),
+                },
+            ),
+        ],
+        "Latency": [
+            graph(
+                "First round",
+                "From the request to the first crops.",
+                "s",
+                quantiles("round_seconds", '{round="first"}'),
+            ),
+            graph(
+                "Later rounds",
+                "From the operator's answers to the next crops.",
+                "s",
+                quantiles("round_seconds", '{round="later"}'),
+            ),
+            graph(
+                "Search",
+                "From the start to the first confirmation, the operator's time included.",
+                "s",
+                quantiles("search_seconds"),
+            ),
+        ],
+        "Transmissions": [
+            graph(
+                "Transmission number",
+                "The round that uploaded the first confirmed match.",
+                "short",
+                {
+                    "mean": f"{rate('transmission_number_sum')} / "
+                    f"{rate('transmission_number_count')}"
+                },
+            ),
+            graph(
+                "Cameras asked",
+                "The mean for a round, beside the cameras that are up.",
+                "short",
+                {
+                    "asked": f"{rate('cameras_asked_sum')} / {rate('cameras_asked_count')}",
+                    "up": "sum(crosscam_camera_up)",
+                },
+            ),
+            graph(
+                "Free disk",
+                "The node with the least room for its galleries.",
+                "percentunit",
+                {"least": "min(crosscam_node_disk_free_bytes / crosscam_node_disk_size_bytes)"},
+            ),
+        ],
+    }
+    return filled(board("crosscam-overview", "crosscam: overview"), rows)
