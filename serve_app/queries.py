@@ -12,6 +12,7 @@ from crosscam.errors import InputError, TooLargeError
 from crosscam.ingest.embedding import check_backbone
 from crosscam.ingest.images import decode_image, encode_jpeg, resize
 from crosscam.records import columns
+from crosscam.search.protocol import Crop
 from crosscam.search.query import Query, Ref
 from crosscam.search.strategy import Strategy, StrategyName
 from serve_app.context import SiteContext, moment
@@ -22,9 +23,10 @@ _KEPT_SIDE = 512
 
 
 class Prepared(NamedTuple):
-    """A query, the photo to keep with it, and the bytes that embedding the photo moved."""
+    """A query, its stored sighting or the photo to keep with it, and the bytes that they moved."""
 
     query: Query
+    source: Crop | None = None
     image: bytes | None = None
     bytes_down: int = 0
     bytes_up: int = 0
@@ -54,25 +56,27 @@ def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
     )
     if query.start is not None and query.end is not None and query.start > query.end:
         raise InputError("the window's start is after its end")
-    if request.embedding is not None:
-        check_backbone(request.fingerprint, site.backbone)
-        return Prepared(query.model_copy(update={"embedding": _vector(site, request.embedding)}))
+    if request.sighting:
+        stored = site.network.get(request.sighting.camera, request.sighting.id)
+        size = len(stored.crop.image or b"") + stored.embedding.nbytes
+        return Prepared(query, source=stored.crop, bytes_up=size)
     if request.image is not None:
         kept = _thumbnail(decode_image(request.image, request.box))
         vector = site.network.embed(request.image, request.box, camera)
         query = query.model_copy(update={"embedding": vector})
-        return Prepared(query, kept, len(request.image), vector.nbytes)
-    return Prepared(query)
+        return Prepared(query, image=kept, bytes_down=len(request.image), bytes_up=vector.nbytes)
+    check_backbone(request.fingerprint, site.backbone)
+    return Prepared(query.model_copy(update={"embedding": _vector(site, request.embedding or [])}))
 
 
-def describe(request: SearchRequest, query: Query, source_time: float | None) -> QueryInfo:
+def describe(request: SearchRequest, prepared: Prepared) -> QueryInfo:
     """Return a query as replies and the audit log give it."""
-    stored = request.sighting
+    query, stored = prepared.query, prepared.source
     return QueryInfo(
         kind="sighting" if stored else "embedding" if request.image is None else "image",
-        sighting=stored,
+        sighting=request.sighting,
         camera=stored.camera if stored else query.camera,
-        time=moment(source_time if stored else query.time),
+        time=moment(stored.time if stored else query.time),
         target_time=moment(query.target_time),
         tolerance_s=None if query.target_time is None else query.tolerance_s,
         start=moment(query.start),

@@ -6,12 +6,11 @@ from collections import Counter
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from crosscam.search.loop import Search
-
 from crosscam.client.models import Cost, Gap, Result, RoundReply, RoundSummary, SearchInfo
 from crosscam.cloud.searches import Copy
 from crosscam.cloud.visits import group_visits
 from crosscam.monitoring.events import RoundEvent
+from crosscam.search.loop import Search
 from crosscam.search.query import Query
 from serve_app.context import SiteContext, moment, shown
 
@@ -71,7 +70,7 @@ def run_round(
         bytes_up=spent.bytes_up - before.bytes_up,
     )
     pairs = zip(results, outcome.matches, strict=True)
-    copies = [Copy.of(result, match.crop.arrival) for result, match in pairs]
+    copies = [Copy.of(result, getattr(match.crop, "arrival", began)) for result, match in pairs]
     return Played(summary, results, copies, event)
 
 

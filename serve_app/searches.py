@@ -9,9 +9,6 @@ import secrets
 import time
 from datetime import UTC, datetime
 
-from crosscam.search.loop import Search
-from crosscam.search.state import SearchState
-
 from crosscam.access.roles import User
 from crosscam.client.models import (
     Answers,
@@ -25,39 +22,39 @@ from crosscam.cloud.searches import QUERY, Copy, Saved
 from crosscam.cloud.visits import group_visits
 from crosscam.errors import ConflictError, UnavailableError
 from crosscam.monitoring.events import BrowseEvent, Event
+from crosscam.search.loop import Search
 from crosscam.search.query import Ref
+from crosscam.search.state import SearchState
 from serve_app import queries, search_state
 from serve_app.context import SiteContext
 from serve_app.rounds import reply_of, run_round
 from serve_app.search_state import Change
 
 _ATTEMPTS = 8
-_VERDICTS = {"confirmed": True, "rejected": False, None: None}
 
 
 def start_search(site: SiteContext, user: User, request: SearchRequest) -> RoundReply:
     """Start a search and run its first round."""
     began = time.time()
     prepared = queries.prepare(site, user, request)
-    model = site.model()
-    search = Search.start(prepared.query, site.network, model)
+    search = Search.start(prepared.query, site.network, site.model())
     search.state.cost.bytes_down += prepared.bytes_down
     search.state.cost.bytes_up += prepared.bytes_up
     played = run_round(site, search, began, previous=None)
-    source = search.source_crop
+    source = prepared.source
     info = SearchInfo(
         search_id=_digest(f"{user.name} {request.request_id or secrets.token_hex()}"),
         owner=user.name,
         reason=request.reason,
-        query=queries.describe(request, prepared.query, source.time if source else None),
+        query=queries.describe(request, prepared),
         created=datetime.fromtimestamp(began, UTC),
         fingerprint=site.backbone.fingerprint,
-        model_version=model.version if model else None,
+        model_version=search.state.version,
         last_round=played.summary,
     )
     events: list[Event] = [played.event]
     if source:
-        place = (source.camera, source.id, source.time, source.arrival)
+        place = (source.camera, source.id, source.time, getattr(source, "arrival", began))
         own = Copy(QUERY, QUERY, *place, None, "", source.image)
         events.append(BrowseEvent(crops=1, bytes_up=0))  # Its bytes are in the round's.
     else:
@@ -89,7 +86,7 @@ def next_round(site: SiteContext, user: User, search_id: str, request: RoundRequ
             search.refresh()
         played = run_round(site, search, began, previous=last)
         saved.info.last_round = played.summary
-        saved.info.model_version = search.model.version if search.model else None
+        saved.info.model_version = search.state.version
         saved = _revised(saved, search)._replace(request=digest)
         change = Change(saved, began, played.copies, [played.event])
         if site.cloud.run(search_state.swap, user, change, verdicts):
@@ -127,7 +124,8 @@ def _stored_round(site: SiteContext, user: User, search_id: str) -> RoundReply:
 
 def _resume(site: SiteContext, saved: Saved, answers: Answers) -> Search:
     search = Search(SearchState.from_bytes(saved.state), site.network, site.model())
-    search.answer({Ref.of(*pair): _VERDICTS[given] for pair, given in answers.verdicts().items()})
+    groups = (answers.confirm, answers.reject, answers.undo)
+    search.answer(*([Ref.of(ref.camera, ref.id) for ref in group] for group in groups))
     return search
 
 

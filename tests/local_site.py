@@ -51,7 +51,7 @@ class LocalSite(ExitStack):
     def user(self, name, role="operator", cameras=None):
         """Add a user, and return their client."""
         issued = self.admin.add_user(User(name=name, role=role, cameras=cameras))
-        return self.client(issued.secret)
+        return self.client(issued.token)
 
     def restart_state(self):
         self.cloud.state = CloudState(self.folder)
