@@ -34,8 +34,8 @@ class Prepared(NamedTuple):
 
 def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
     """Check a request and, if it has a photo, have one camera embed it."""
-    config = site.config
-    camera = request.sighting.camera if request.sighting else request.camera
+    config, stored = site.config, request.sighting
+    camera = stored.camera if stored else request.camera
     for name in (*([camera] if camera else ()), *(request.cameras or ())):
         site.check_camera(user, name)
     cameras = request.cameras or user.cameras
@@ -43,23 +43,21 @@ def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
     if budget > config.limits.budget:
         raise TooLargeError(f"a budget of {budget} is over the limit of {config.limits.budget}")
     query = Query(
-        source=request.sighting and Ref.of(request.sighting.camera, request.sighting.id),
+        source=Ref.of(stored.camera, stored.id) if stored else None,
         camera=request.camera,
         time=site.seconds(request.time, camera),
         target_time=site.seconds(request.target_time, camera),
         tolerance_s=request.tolerance_s or Query.model_fields["tolerance_s"].default,
         start=site.seconds(request.start, camera),
         end=site.seconds(request.end, camera),
-        cameras=cameras and tuple(sorted(config.cameras.keys() & cameras)),
+        cameras=tuple(sorted(config.cameras.keys() & cameras)) if cameras else None,
         strategy=_strategy(config.search.strategy, request.strategy),
         budget=budget,
     )
-    if query.start is not None and query.end is not None and query.start > query.end:
-        raise InputError("the window's start is after its end")
-    if request.sighting:
-        stored = site.network.get(request.sighting.camera, request.sighting.id)
-        size = len(stored.crop.image or b"") + stored.embedding.nbytes
-        return Prepared(query, source=stored.crop, bytes_up=size)
+    if stored:
+        found = site.network.get(stored.camera, stored.id)
+        size = len(found.crop.image or b"") + found.embedding.nbytes
+        return Prepared(query, source=found.crop, bytes_up=size)
     if request.image is not None:
         kept = _thumbnail(decode_image(request.image, request.box))
         vector = site.network.embed(request.image, request.box, camera)

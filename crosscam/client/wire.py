@@ -21,9 +21,7 @@ MAX_LIST = 100_000
 class Model(BaseModel):
     """A body that refuses unknown keys, NaN and infinity."""
 
-    model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 def _decode(value: object) -> object:

@@ -80,7 +80,7 @@ def test_a_long_batch_is_refused_whole(open_local):
 
 
 def test_a_cameras_name_stays_text_in_paths(open_local):
-    cameras = ["../x", "..", "<b>", "=1+1", "Tor Süd", "a/sightings", "50%2F?#"]
+    cameras = ["../x", "..", "<b>", "=1+1", "Tor Süd", "a/sightings", "?#"]
     with open_local(cameras=dict.fromkeys(cameras, CameraConfig())) as local:
         table = local.truth.photos.slice(0, 1).select(["time", "image"])
         for camera in cameras:

@@ -28,7 +28,7 @@ def test_racing_retries_on_two_replicas_run_each_round_once(site):
 
 
 def test_a_name_with_slashes_passes_the_proxy(site, new_camera):
-    camera, client = new_camera("../Tor Süd/<b>"), site.client()
+    camera, client = new_camera("../Tor Süd/50%2F"), site.client()
     client.add_sightings(camera, site.truth.photos.slice(0, 1).select(["time", "image"]))
     assert [each.camera for each in client.recent_sightings(camera)] == [camera]
 

@@ -110,7 +110,7 @@ def test_a_time_with_no_zone_is_read_in_the_sites_and_an_ambiguous_one_is_refuse
         ({"cameras": ["nowhere"]}, 404, "no camera 'nowhere'"),
         ({"time": "noon"}, 422, "time"),
         ({"time": "0001-01-01T00:00:00"}, 422, "1900"),
-        ({"start": "2026-01-02T00:00Z", "end": "2026-01-01T00:00Z"}, 422, "after its end"),
+        ({"start": "2026-01-02T00:00Z", "end": "2026-01-01T00:00Z"}, 422, "ends before it starts"),
         ({"strategy": "pattern-c"}, 422, "no strategy 'pattern-c'"),
         ({"budget": 0}, 422, "budget"),
         ({"budget": 10**30}, 413, "limit of 1000"),
