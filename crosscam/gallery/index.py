@@ -95,6 +95,11 @@ class GalleryIndex:
         return len(self._rows.keys)
 
     @property
+    def dimension(self) -> int:
+        """The length of the embeddings; 0 while there are none."""
+        return self._rows.vectors.shape[1] if len(self) else 0
+
+    @property
     def nbytes(self) -> int:
         """The memory held, spare room included."""
         return sum(column.nbytes for column in self._buffers)
@@ -157,7 +162,7 @@ class GalleryIndex:
     def _reserve(self, kept: int, like: Columns) -> None:
         """Make the rows the first `kept` of the present ones, and room for as many as `like`."""
         count = kept + len(like.keys)
-        if count > len(self._buffers.keys):
+        if count > len(self._buffers.keys) or not len(self):
             size = int(count * _HEADROOM)
             grown = Columns._make(np.empty((size, *new.shape[1:]), new.dtype) for new in like)
             if kept:

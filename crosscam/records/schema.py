@@ -53,3 +53,11 @@ def sighting_keys(ids: Iterable[str]) -> NDArray[np.int64]:
     """Return the 64-bit key that stands for each id in memory and in bids."""
     digests = b"".join([hashlib.blake2b(name.encode(), digest_size=8).digest() for name in ids])
     return np.frombuffer(digests, dtype="<i8")
+
+
+def rows_by_camera(table: pa.Table) -> dict[str, NDArray[np.intp]]:
+    """Return the row numbers of each camera, in order of name."""
+    cameras = table["camera"].combine_chunks().dictionary_encode()
+    codes = cameras.indices.to_numpy()
+    groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
+    return dict(sorted(zip(cameras.dictionary.to_pylist(), groups, strict=False)))

@@ -32,6 +32,8 @@ class Crop:
     source: str | None = None
     offset_s: float | None = None
     box: tuple[float, ...] | None = None
+    #: When the camera stored it, which is what retention counts from.
+    arrival: float | None = None
 
 
 class Gallery(Protocol):

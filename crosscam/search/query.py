@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from crosscam.records.schema import sighting_keys
 from crosscam.arrays import Floats32
+from crosscam.errors import InputError
+from crosscam.records.schema import sighting_keys
 from crosscam.search.strategy import Strategy
 
 DEFAULT_BUDGET = 24
@@ -25,7 +27,7 @@ class Ref(NamedTuple):
 class Query(BaseModel):
     """One of `embedding` and `source`, and what else is known. Times are UTC seconds."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     embedding: Floats32 | None = None
     #: A stored sighting, which brings its own camera and time.
@@ -42,3 +44,17 @@ class Query(BaseModel):
     cameras: tuple[str, ...] | None = None
     strategy: Strategy = Strategy()
     budget: int = DEFAULT_BUDGET
+
+    def check(self) -> None:
+        """Raise `InputError` unless this is something that can be searched for."""
+        if (self.embedding is None) == (self.source is None):
+            raise InputError("a query is either an embedding or a stored sighting")
+        if self.embedding is not None:
+            if self.embedding.ndim != 1 or not np.isfinite(self.embedding).all():
+                raise InputError("the query's embedding must be a list of finite numbers")
+            if not self.embedding.any():
+                raise InputError("the query's embedding is empty or all zeros")
+        if self.start is not None and self.end is not None and self.start > self.end:
+            raise InputError("the time window ends before it starts")
+        if self.budget < 1 or self.tolerance_s < 0:
+            raise InputError("the budget must be at least 1, and the tolerance at least 0")

@@ -1,0 +1,56 @@
+"""Evidence of movement: pairs of visits by one object."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: An object seen more often than this, such as a bus, gives only this many pairs for each visit.
+_MOST_PARTNERS = 24
+
+
+@dataclass(frozen=True)
+class Passages:
+    """Parallel arrays with a row for each ordered pair of visits by one object."""
+
+    objects: NDArray[np.intp]
+    sources: NDArray[np.intp]
+    targets: NDArray[np.intp]
+    source_times: NDArray[np.float64]
+    target_times: NDArray[np.float64]
+    #: The pairs that start from one visit weigh 1 together.
+    weights: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.objects)
+
+    @property
+    def delays(self) -> NDArray[np.float64]:
+        return self.target_times - self.source_times
+
+    def take(self, rows: np.ndarray) -> "Passages":
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+
+def passages(
+    objects: np.ndarray, cameras: np.ndarray, times: np.ndarray, rng: np.random.Generator
+) -> Passages:
+    """Pair up visits, given each one's object (negative if unknown), camera and time."""
+    visits = np.flatnonzero(objects >= 0)
+    visits = visits[np.lexsort((rng.random(len(visits)), objects[visits]))]
+    _, starts, group, sizes = np.unique(
+        objects[visits], return_index=True, return_inverse=True, return_counts=True
+    )
+    partners = np.minimum(sizes[group] - 1, _MOST_PARTNERS)
+    first = np.repeat(np.arange(len(visits)), partners)
+    step = np.arange(len(first)) - np.repeat(partners.cumsum() - partners, partners) + 1
+    start, size = starts[group[first]], sizes[group[first]]
+    source, target = visits[first], visits[start + (first - start + step) % size]
+    return Passages(
+        objects=objects[source],
+        sources=cameras[source],
+        targets=cameras[target],
+        source_times=times[source],
+        target_times=times[target],
+        weights=1 / partners[first],
+    )

@@ -1,0 +1,250 @@
+"""The one round loop: bids, allocation, uploads."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscam.errors import InputError, NotFoundError
+from crosscam.search import target_time
+from crosscam.search.messages import BID, LAST, Bids, Upload
+from crosscam.search.planner import Planner
+from crosscam.search.protocol import Cameras, Exchange, Reply, Request
+from crosscam.search.query import Query, Ref
+from crosscam.search.results import Grants, Match, Round
+from crosscam.search.scoring import probability
+from crosscam.search.state import SearchState
+from crosscam.search.waves import LAST_WAVE
+from crosscam.site_model import SiteModel
+
+#: A match is likely from this probability. Below it, a rejection is no news.
+LIKELY = 0.1
+#: The search widens once no waiting offer has this probability.
+_PROMISING = 0.5
+_EVERYTHING = 1 << 40
+
+
+class _Book(NamedTuple):
+    """All cameras' offers in the order that they deserve the budget."""
+
+    names: Sequence[str]
+    offers: np.ndarray
+    #: Whether every sighting on the cameras that answered was scored.
+    complete: bool
+
+
+class Search:
+    """One search. It changes `state`, which is all that must be kept between rounds."""
+
+    def __init__(self, state: SearchState, cameras: Cameras, model: SiteModel | None) -> None:
+        self.state, self._cameras, self._budget = state, cameras, state.query.budget
+        self._planner = Planner(state, cameras.names(), model, self._exchange)
+        #: The cameras asked for bids in the latest round, and those that did not answer.
+        self.asked: set[str] = set()
+        self.missing: set[str] = set()
+
+    @classmethod
+    def start(cls, query: Query, cameras: Cameras, model: SiteModel | None) -> "Search":
+        """Begin a search of the sightings stored by now."""
+        query.check()
+        for name in sorted(set(query.cameras or ()).difference(cameras.names())):
+            raise NotFoundError(f"no camera is called {name!r}")
+        search = cls(SearchState(query=query), cameras, model)
+        search._planner.prepare()
+        return search
+
+    def answer(
+        self,
+        confirmed: Iterable[Ref] = (),
+        rejected: Iterable[Ref] = (),
+        cleared: Iterable[Ref] = (),
+    ) -> None:
+        """Take the operator's answers, which replace earlier ones on the same sightings."""
+        yes, no, state = set(confirmed), set(rejected), self.state
+        if yes & no:
+            raise InputError("a sighting cannot be both confirmed and rejected")
+        if not all(state.sent(ref) for ref in yes | no):
+            raise InputError("only sightings that this search has uploaded can be answered")
+        changed = yes | no | set(cleared)
+        state.confirmed = state.confirmed - changed | yes
+        state.rejected = state.rejected - changed | no
+
+    def refresh(self) -> None:
+        """Take in the sightings that have arrived since the search began."""
+        self.state.restart()
+        self.state.began = time.time()
+
+    def next_round(self) -> Round:
+        """Run one round, and upload its crops."""
+        book = self._bids(self._budget)
+        waiting, matches = book.offers, list[tuple[np.void, Match]]()
+        while len(waiting) and len(matches) < self._budget:
+            granted, waiting = np.split(waiting, [self._budget - len(matches)])
+            matches += self._upload(book.names, granted)
+            if self.missing:
+                down = [place for place, name in enumerate(book.names) if name in self.missing]
+                waiting = waiting[~np.isin(waiting["camera"], down)]
+        sent = np.array([offer for offer, _ in matches], BID)
+        self._close(book, sent, waiting, rounds=1)
+        settled = book.complete and not self.missing
+        return Round(
+            number=self.state.cost.rounds,
+            matches=[matches[place][1] for place in self._upload_order(sent)],
+            asked=frozenset(self.asked),
+            missing=frozenset(self.missing),
+            likely_remaining=(
+                not settled or self._best_chance(waiting) >= LIKELY
+                if self._planner.calibration
+                else None
+            ),
+            exhausted=settled and len(book.offers) <= self._budget,
+        )
+
+    def advance(self, rounds: int | None = None, stop_at: np.ndarray | None = None) -> Grants:
+        """Grant `rounds` rounds, or all, as `next_round` would, without fetching the crops.
+
+        With `stop_at`, the keys that an operator would confirm, it returns after the first round
+        whose answers could change what follows.
+        """
+        names, left = sorted(self._cameras.names()), _EVERYTHING if rounds is None else rounds
+        granted, numbers, steady = [np.empty(0, BID)], [np.empty(0, np.int64)], False
+        while left:
+            count = left * self._budget if steady else self._budget
+            book = self._bids(count)
+            answerable = np.empty(0, np.intp)
+            if stop_at is not None and self._planner.calibration:
+                offers = book.offers[:count]
+                answerable = np.flatnonzero(np.isin(offers["key"], stop_at) | self._likely(offers))
+                if len(answerable):
+                    count = (int(answerable[0]) // self._budget + 1) * self._budget
+            sent, waiting = np.split(book.offers, [count])
+            if not len(sent):
+                break
+            taken = -(-len(sent) // self._budget)
+            numbers.append(self.state.cost.rounds + 1 + np.arange(len(sent)) // self._budget)
+            self._close(book, sent, waiting, taken)
+            sent = sent.take(self._upload_order(sent))
+            sent["camera"] = np.searchsorted(names, book.names)[sent["camera"]]
+            granted.append(sent)
+            left -= taken
+            if len(answerable) or (book.complete and not len(waiting)):
+                break
+            steady = book.complete and not self._reordering(waiting)
+        sent = np.concatenate(granted)
+        return Grants(
+            names=names,
+            cameras=sent["camera"],
+            keys=sent["key"],
+            rounds=np.concatenate(numbers),
+            scores=sent["score"],
+            probabilities=self._chances(sent),
+        )
+
+    def _bids(self, count: int) -> _Book:
+        """Collect offers for `count` sightings and a round more, widening as far as that needs."""
+        state, planner = self.state, self._planner
+        depth = max(count + self._budget, target_time.DEPTH if planner.expected else 0)
+        if self.asked:
+            self.asked, self.missing = set(), set()
+        planner.prepare()
+        while True:
+            scouting = planner.follows_trail and state.scouted < state.wave
+            ask = planner.ask(depth, scouting)
+            self.asked.update(ask.cameras)
+            replies = self._exchange(ask).replies
+            state.cost.scored += sum(reply.scored for reply in replies)
+            complete = len(ask.cameras) == len(planner.cameras) and all(
+                reply.complete for reply in replies
+            )
+            if complete and replies:
+                state.wave = LAST_WAVE
+            state.scouted = state.wave
+            if scouting and planner.adopt([lead for reply in replies for lead in reply.leads]):
+                continue
+            names, offers = _merge(replies, depth)
+            if complete or np.count_nonzero(offers["priority"] > LAST / 2) >= count:
+                if planner.expected and self._reordering(offers):
+                    offers = target_time.closest_first(offers, planner.expected)
+                return _Book(names, offers, complete)
+            state.wave += 1
+
+    def _upload(self, names: Sequence[str], granted: np.ndarray) -> list[tuple[np.void, Match]]:
+        """Fetch granted crops. One that was erased, or whose camera has failed, is left out."""
+        refs = [Ref(names[camera], key) for camera, key in granted[["camera", "key"]].tolist()]
+        wanted: dict[str, list[int]] = {}
+        for ref in refs:
+            wanted.setdefault(ref.camera, []).append(ref.key)
+        keys = {name: np.array(listed, np.int64) for name, listed in wanted.items()}
+        replies = self._exchange(Upload(tuple(keys), keys)).replies
+        crops = {Ref.of(crop.camera, crop.id): crop for reply in replies for crop in reply}
+        chances = [
+            None if np.isnan(chance) else chance for chance in self._chances(granted).tolist()
+        ]
+        return [
+            (offer, Match(crops[ref], float(offer["score"]), chance, int(offer["visit"])))
+            for ref, offer, chance in zip(refs, granted, chances, strict=True)
+            if ref in crops
+        ]
+
+    def _close(self, book: _Book, sent: np.ndarray, waiting: np.ndarray, rounds: int) -> None:
+        """End rounds: note their uploads, and widen if this wave has nothing promising left."""
+        state = self.state
+        state.record(book.names, sent, self._likely(sent))
+        state.cost.rounds += rounds
+        if not book.complete and self._best_chance(waiting) < _PROMISING:
+            state.wave = min(state.wave + 1, LAST_WAVE)
+
+    def _exchange(self, request: Request[Reply]) -> Exchange[Reply]:
+        """Ask cameras, but none that has already cost this round a deadline."""
+        skipped = self.missing.intersection(request.cameras)
+        if skipped:
+            request = request.only([name for name in request.cameras if name not in skipped])
+        done = self._cameras.exchange(request) if request.cameras else Exchange[Reply]([])
+        self.missing |= done.missing
+        self.state.cost.bytes_down += done.bytes_down
+        self.state.cost.bytes_up += done.bytes_up
+        return Exchange(done.replies, done.missing | skipped)
+
+    def _upload_order(self, sent: np.ndarray) -> NDArray[np.intp]:
+        """Order by round, and within a round by score where the budget was split beforehand."""
+        order = np.arange(len(sent))
+        if self.state.query.strategy.split == "bids":
+            return order
+        scores = np.full(-(-len(sent) // self._budget) * self._budget, -np.inf, np.float32)
+        scores[: len(sent)] = sent["score"]
+        places = np.argsort(-scores.reshape(-1, self._budget), axis=1, kind="stable")
+        return (places + order[:: self._budget, None]).ravel()[: len(sent)]
+
+    def _chances(self, offers: np.ndarray) -> NDArray[np.float32]:
+        if not self._planner.calibration:
+            return np.full(len(offers), np.nan, np.float32)
+        return probability(offers["score"])
+
+    def _likely(self, offers: np.ndarray) -> NDArray[np.bool_]:
+        return (offers["score"] >= np.log(LIKELY / (1 - LIKELY))) & bool(self._planner.calibration)
+
+    def _best_chance(self, offers: np.ndarray) -> float:
+        """Return the highest probability among offers, the query's own visit aside."""
+        scores = offers["score"][offers["priority"] > LAST / 2]
+        return float(probability(scores.max(initial=-np.inf)))
+
+    def _reordering(self, offers: np.ndarray) -> bool:
+        """Whether the best offers still compete to be the closest to a target time."""
+        return bool(self._planner.expected and len(offers) and offers["priority"].max() > -8)
+
+
+def _merge(replies: Sequence[Bids], depth: int) -> tuple[Sequence[str], np.ndarray]:
+    """Return the best offers of all hosts, in the order that one host would have given."""
+    if len(replies) == 1:
+        return replies[0].names, replies[0].offers
+    names = sorted(name for reply in replies for name in reply.names)
+    places = {name: place for place, name in enumerate(names)}
+    parts = [np.empty(0, BID)]
+    for reply in replies:
+        if len(part := reply.offers.copy()):
+            part["camera"] = np.array([places[name] for name in reply.names])[part["camera"]]
+            parts.append(part)
+    offers = np.concatenate(parts, dtype=BID)
+    return names, offers.take(np.lexsort((offers["camera"], -offers["priority"]))[:depth])

@@ -1,0 +1,163 @@
+"""The cloud's thinking before a round: what to ask of which cameras."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from crosscam.arrays import unit
+from crosscam.errors import InputError, NotFoundError, UnavailableError
+from crosscam.search import paper, trail, waves
+from crosscam.search.messages import Anchor, Ask, Count, Describe, Span
+from crosscam.search.protocol import Exchange, Request
+from crosscam.search.query import Ref
+from crosscam.search.scoring import Probe
+from crosscam.search.state import SearchState
+from crosscam.site_model import SiteModel
+
+
+class Planner:
+    """Keeps a search's anchors current, and writes its requests for bids."""
+
+    def __init__(
+        self,
+        state: SearchState,
+        names: Sequence[str],
+        model: SiteModel | None,
+        exchange: Callable[[Request[Any]], Exchange[Any]],
+    ) -> None:
+        self._state, self._query, self._names, self._exchange = state, state.query, names, exchange
+        strategy, query = state.query.strategy, state.query
+        allowed = names if query.cameras is None else set(query.cameras).intersection(names)
+        self.cameras = sorted(allowed)
+        self._model = model
+        #: The model, if it is to turn embeddings into looks and scores into log-odds.
+        self.calibration = model if strategy.order == "log-odds" else None
+        self.follows_trail = self.calibration is not None and "trail" not in strategy.without
+        self.expected: Span | None = None
+        if self.calibration and query.target_time is not None:
+            tolerance = query.tolerance_s
+            self.expected = (query.target_time - tolerance, query.target_time + tolerance)
+
+    def prepare(self) -> None:
+        """Fetch what the next request needs: the query's visit, sizes, and confirmed visits."""
+        state, version = self._state, self._model and self._model.version
+        if state.version != version:
+            state.restart()
+            state.version = version
+        if state.origin is None:
+            state.origin = self._origin()
+            unplaced = state.origin.time is None or not (self._model and self._model.movement)
+            if self._query.strategy.split == "dacm" or (self.calibration and unplaced):
+                replies = self._exchange(Count(tuple(self.cameras))).replies
+                state.sizes = {name: size for reply in replies for name, size in reply.items()}
+        if self.follows_trail and state.confirmed:
+            self._anchor_confirmed()
+
+    def _describe(self, refs: Sequence[Ref]) -> Exchange[list[Anchor]]:
+        keys: dict[str, list[int]] = {}
+        for ref in refs:
+            keys.setdefault(ref.camera, []).append(ref.key)
+        version = self.calibration and self.calibration.version
+        return self._exchange(Describe(tuple(keys), version, keys))
+
+    def _origin(self) -> Anchor:
+        query, model = self._query, self.calibration
+        if query.source:
+            if query.source.camera in self._names:
+                described = self._describe([query.source])
+                if described.missing:
+                    raise UnavailableError(f"camera {query.source.camera!r} did not answer")
+                for anchor in described.replies[0]:
+                    return anchor
+            raise NotFoundError("no such sighting")
+        vector = np.asarray(query.embedding)
+        vector = unit(vector / np.abs(vector).max())
+        if self._model and len(vector) != self._model.dimension:
+            raise InputError(
+                f"the query has {len(vector)} numbers, but the site's embeddings have "
+                f"{self._model.dimension}; embed it with the site's backbone"
+            )
+        vector = model.lens(query.camera).looks(vector) if model else vector
+        photo = Anchor(camera=query.camera, time=query.time, vector=vector)
+        if model and query.time is not None and query.camera and query.camera in self._names:
+            for reply in self._exchange(
+                Describe((query.camera,), model.version, {}, photo)
+            ).replies:
+                return reply[0] if reply else photo
+        return photo
+
+    def _anchor_confirmed(self) -> None:
+        state = self._state
+        known = {(anchor.camera, anchor.visit) for anchor in (state.origin, *state.trail) if anchor}
+        wanted = {
+            Ref(camera, mark.key): visit
+            for (camera, visit), mark in trail.verdicts(state).items()
+            if mark.evidence > 0 and (camera, visit) not in known and camera in self._names
+        }
+        if wanted:
+            found = [anchor for reply in self._describe(list(wanted)).replies for anchor in reply]
+            for anchor in sorted(found, key=lambda anchor: (anchor.camera, anchor.time)):
+                anchor.visit = wanted[anchor.camera, anchor.key]
+                state.trail.append(anchor)
+
+    def adopt(self, leads: Sequence[Anchor]) -> bool:
+        """Add the best new leads to the trail, and return whether there were any."""
+        state = self._state
+        known = {(anchor.camera, anchor.visit) for anchor in (state.origin, *state.trail) if anchor}
+        new = [lead for lead in trail.best_leads(leads) if (lead.camera, lead.visit) not in known]
+        state.trail += new
+        return bool(new)
+
+    def ask(self, depth: int, scouting: bool) -> Ask:
+        """Return the request for the best `depth` offers of the present wave."""
+        state, query, model = self._state, self._query, self.calibration
+        origin = state.origin
+        if origin is None:
+            raise RuntimeError("prepare() must come before ask()")
+        is_default = query.strategy.order == "log-odds"
+        answered = trail.verdicts(state) if model else {}
+        wave = waves.everything(self.cameras)
+        if model:
+            followed = trail.weigh_trail(state.trail, answered)
+            probe = trail.probe(model, origin, followed, sum(state.sizes.values()))
+            if "waves" not in query.strategy.without:
+                wave = waves.plan(model, probe, self.cameras, state.wave, self.expected)
+        else:
+            waypoints = trail.waypoints(self._model, [(origin, 1.0)]) if self._model else []
+            probe = Probe(origin.vector, waypoints=waypoints, target_time=query.target_time)
+        return Ask(
+            cameras=tuple(wave.cameras),
+            search=state.token,
+            age_s=time.time() - state.began,
+            version=state.version,
+            strategy=query.strategy,
+            probe=probe,
+            span=(
+                -np.inf if query.start is None else query.start,
+                np.inf if query.end is None else query.end,
+            ),
+            reach=wave.reach,
+            focus=wave.focus,
+            small=waves.SMALL_SITE // max(len(self.cameras), 1),
+            depth=depth,
+            leads=trail.LEADS if scouting else 0,
+            uploaded={name: uploads.keys for name, uploads in state.uploads.items()},
+            marks=trail.marks(state, answered) if is_default else {},
+            expected=self.expected,
+            shares=self._shares(origin, probe),
+        )
+
+    def _shares(self, origin: Anchor, probe: Probe) -> dict[str, float]:
+        strategy, target_time = self._query.strategy, self._query.target_time
+        if strategy.split == "bids":
+            return {}
+        if strategy.split == "even" or not (self._model and origin.camera and self.cameras):
+            return dict.fromkeys(self.cameras, 0.0)
+        delays = None
+        if target_time is not None and probe.waypoints:
+            delays = np.array([target_time - probe.waypoints[0].time])
+        sizes = {name: self._state.sizes.get(name, 0) for name in self.cameras}
+        shares = paper.log_shares(self._model, strategy, origin.camera, delays, sizes)
+        return dict(zip(self.cameras, shares[0].tolist(), strict=True))

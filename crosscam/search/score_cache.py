@@ -1,0 +1,147 @@
+"""What a host remembers of its searches, so that a round scores only what is new."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscam.gallery.index import Columns, GalleryIndex
+from crosscam.search.messages import Ask
+from crosscam.search.scoring import Piece
+
+_MOST_SEARCHES = 256
+_MOST_SCORES = 16_000_000
+#: Rows scored together: enough to spread numpy's overhead, few enough to stay in the CPU's cache.
+_BATCH = 32_768
+
+
+class Open(NamedTuple):
+    """A camera whose gallery is locked for reading. `number` is its place in the site model."""
+
+    number: int
+    index: GalleryIndex
+    columns: Columns
+
+
+class Sheet(NamedTuple):
+    """The scores of a range of one camera's rows. Rows that arrived too late score -inf."""
+
+    start: int
+    scores: NDArray[np.float32]
+    #: The identity of the probe that the camera's focus was last scored with.
+    probe: int
+    #: The gallery's epoch and the range's last key: any change up to there alters one of them.
+    seal: tuple[object, int]
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.scores)
+
+    def holds(self, camera: Open) -> bool:
+        keys = camera.columns.keys
+        return self.stop <= len(keys) and self.seal == (camera.index.epoch, keys[self.stop - 1])
+
+
+@dataclass
+class Sheets:
+    """One search's scores on one host."""
+
+    began: float = np.inf
+    by_camera: dict[str, Sheet] = field(default_factory=dict)
+    size: int = 0
+
+    def update(
+        self, ask: Ask, cameras: Mapping[str, Open], score: Callable[[Sequence[Piece]], np.ndarray]
+    ) -> tuple[dict[str, Sheet], int, bool]:
+        """Return the sheets that `ask` needs, how many rows that scored, and if they cover all."""
+        self.began = min(self.began, time.monotonic() - ask.age_s)
+        probe, complete = ask.probe.identity(), True
+        sheets: dict[str, Sheet] = {}
+        work: list[tuple[Piece, np.ndarray, bool]] = []
+        for name, camera in cameras.items():
+            allowed, wanted, focus = _ranges(ask, name, camera.columns)
+            complete = complete and wanted == allowed
+            if wanted[0] >= wanted[1]:
+                continue
+            sheet, gaps = _resize(self.by_camera.get(name), camera, wanted, focus, probe)
+            sheets[name] = sheet
+            late = camera.index.last_arrival > self.began
+            work += [
+                (Piece(camera.number, camera.columns, a, b), sheet.scores[a - sheet.start :], late)
+                for a, b in gaps
+                if a < b
+            ]
+        lengths = np.array([piece.stop - piece.start for piece, _, _ in work], np.intp)
+        batches = np.flatnonzero(np.diff(lengths.cumsum() // _BATCH, prepend=-1)).tolist()
+        for first, last in zip(batches, [*batches[1:], len(work)], strict=False):
+            scores = score([piece for piece, _, _ in work[first:last]])
+            for (_, columns, start, stop), out, late in work[first:last]:
+                count = stop - start
+                out[:count], scores = scores[:count], scores[count:]
+                if late:
+                    out[:count][columns.arrivals[start:stop] > self.began] = -np.inf
+        self.by_camera.update(sheets)
+        self.size = sum(len(sheet.scores) for sheet in list(self.by_camera.values()))
+        return sheets, int(lengths.sum()), complete
+
+
+Range = tuple[int, int]
+
+
+def _ranges(ask: Ask, name: str, columns: Columns) -> tuple[Range, Range, Range]:
+    """Return the rows that pass the filter, those to bid on now, and those of the focus."""
+    first, last = ask.span
+    allowed, focus = columns.between(first, last), (0, 0)
+    if len(columns.keys) <= ask.small:
+        return allowed, allowed, allowed if name in ask.focus else focus
+    start, end = ask.reach or (np.inf, -np.inf)
+    if window := ask.focus.get(name):
+        focus = columns.between(max(window[0], first), min(window[1], last))
+        if not ask.reach:
+            return allowed, focus, focus
+        start, end = min(start, window[0]), max(end, window[1])
+    return allowed, columns.between(max(start, first), min(end, last)), focus
+
+
+def _resize(
+    old: Sheet | None, camera: Open, wanted: Range, focus: Range, probe: int
+) -> tuple[Sheet, list[Range]]:
+    """Return a sheet of the wanted rows with what `old` knows, and the ranges left to score."""
+    start, stop = wanted
+    if old and not old.holds(camera):
+        old = None
+    if old and (old.start, old.stop) == wanted and (old.probe == probe or focus[0] >= focus[1]):
+        return old, []
+    seal = (camera.index.epoch, int(camera.columns.keys[stop - 1]))
+    sheet = Sheet(start, np.empty(stop - start, np.float32), probe, seal)
+    if not old or old.stop <= start or stop <= old.start:
+        return sheet, [wanted]
+    low, high = max(start, old.start), min(stop, old.stop)
+    sheet.scores[low - start : high - start] = old.scores[low - old.start : high - old.start]
+    if old.probe == probe:
+        return sheet, [(start, low), (high, stop)]
+    if focus[0] <= low and high <= focus[1]:
+        return sheet, [wanted]
+    return sheet, [(start, low), (max(focus[0], low), min(focus[1], high)), (high, stop)]
+
+
+class ScoreCache:
+    """The sheets of recent searches. Losing them costs only time."""
+
+    def __init__(self) -> None:
+        self._searches: OrderedDict[str, Sheets] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def sheets(self, search: str) -> Sheets:
+        with self._lock:
+            sheets = self._searches.pop(search, None) or Sheets()
+            held = sum(other.size for other in self._searches.values())
+            while held > _MOST_SCORES or len(self._searches) >= _MOST_SEARCHES:
+                held -= self._searches.popitem(last=False)[1].size
+            self._searches[search] = sheets
+            return sheets

@@ -1,0 +1,166 @@
+"""The default strategy's score: the log-odds that a sighting shows the target.
+
+It is a weighted sum of the features below. `fit` learns the weights from these same functions.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import simsimd
+from numpy.typing import NDArray
+
+from crosscam.arrays import quantise
+from crosscam.errors import InputError
+from crosscam.gallery.index import Columns
+from crosscam.movement.model import Movement
+from crosscam.site_model import SiteModel, Stage
+
+FEATURES = ("likeness", "unlikeness", "movement", "visit size", "support", "constant")
+
+#: A sighting's own part in its likeness; the rest is its visit's. With none, a poor crop would
+#: rank as high as the best crop beside it.
+_OWN_SHARE = 1 / 3
+
+
+class Waypoint(NamedTuple):
+    """A place and time at which the target was, or probably was."""
+
+    #: The camera's number in the site model, and the time on the site's common clock.
+    camera: int
+    time: float
+    weight: float
+    visit: int | None
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What sightings are compared with."""
+
+    #: A unit look where `stage` is set, and otherwise a unit embedding.
+    vector: NDArray[np.float16]
+    #: None for an uncalibrated score.
+    stage: Stage | None = None
+    waypoints: Sequence[Waypoint] = ()
+    #: The log of how much evidence `vector` pools.
+    support: float = 0.0
+    #: Added to the log-odds.
+    offset: float = 0.0
+    #: For Eq. 11, on the site's common clock.
+    target_time: float | None = None
+
+    def identity(self) -> int:
+        """Return a number that is the same for probes that give the same scores."""
+        return hash((self.vector.tobytes(), self.stage, tuple(self.waypoints), self.offset))
+
+
+class Piece(NamedTuple):
+    """A range of one camera's rows."""
+
+    camera: int
+    columns: Columns
+    start: int
+    stop: int
+
+
+class Scanner:
+    """Dot products of one vector with stored vectors, as if those had length 1."""
+
+    def __init__(self, vector: np.ndarray) -> None:
+        self._codes = quantise(vector)[None]
+        self._scale = np.float32(np.abs(vector).max() / 127)
+        #: The vector as it is after rounding.
+        self.vector = self._codes[0] * self._scale
+
+    def __call__(self, piece: Piece) -> NDArray[np.float32]:
+        vectors = piece.columns.vectors[piece.start : piece.stop]
+        if vectors.shape[1] != len(self.vector):
+            raise InputError(
+                f"the query has {len(self.vector)} numbers, but the site's embeddings have "
+                f"{vectors.shape[1]}; embed it with the site's backbone"
+            )
+        dots = np.empty((1, len(vectors)), np.float32)
+        simsimd.cdist(self._codes, vectors, "dot", out=dots)
+        products = dots[0]
+        products *= piece.columns.scales[piece.start : piece.stop]
+        products *= self._scale
+        return products
+
+
+def features(model: SiteModel, probe: Probe, pieces: Sequence[Piece]) -> list[np.ndarray]:
+    """Return each of `FEATURES` for the pieces' rows, as an array or as one number for all."""
+    likeness, log_sizes = _likeness(model, probe, pieces)
+    gap = likeness - 1
+    prior, support, one = np.array([0, probe.support, 1], np.float32)
+    if model.movement and probe.waypoints:
+        prior = _log_prior(model.movement, probe, pieces)
+    return [likeness, gap * gap * gap, prior, log_sizes, support, one]
+
+
+def weigh(weights: np.ndarray, values: Sequence[np.ndarray]) -> NDArray[np.float32]:
+    total = weights[0] * values[0]
+    for weight, value in zip(weights[1:], values[1:], strict=True):
+        total += weight * value
+    return total
+
+
+def probability(log_odds: np.ndarray | float) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, np.negative(log_odds)))
+
+
+def common_times(movement: Movement, pieces: Sequence[Piece]) -> NDArray[np.float64]:
+    return np.concatenate(
+        [movement.correct(p.camera, p.columns.times[p.start : p.stop]) for p in pieces]
+    )
+
+
+def _likeness(
+    model: SiteModel, probe: Probe, pieces: Sequence[Piece]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the cosine of the probe with each row and its visit, and the visits' log sizes.
+
+    The projection and the pooling are linear, so both apply to the dot products: no camera has
+    to keep a second vector for a sighting.
+    """
+    appearance = model.appearance
+    scan = Scanner(appearance.projection @ probe.vector.astype(np.float32))
+    cosines, groups, count = [], [], 0
+    for piece in pieces:
+        own = scan(piece)
+        own -= appearance.means[piece.camera] @ scan.vector
+        own *= piece.columns.look_scales[piece.start : piece.stop]
+        firsts = piece.columns.firsts[piece.start : piece.stop]
+        earliest = int(firsts.min()) if piece.start else 0
+        cosines.append(own)
+        groups.append(firsts + (count - earliest))
+        count += piece.stop - earliest
+    own, group = np.concatenate(cosines), np.concatenate(groups, dtype=np.intp)
+    sizes = np.bincount(group).take(group)
+    members = np.arange(1, sizes.max() + 1, dtype=np.float32)
+    pooled_lengths = np.sqrt(members * (1 + (members - 1) * appearance.visit_cosine))
+    sizes -= 1
+    pooled = np.bincount(group, own).astype(np.float32).take(group)
+    pooled *= ((1 - _OWN_SHARE) / pooled_lengths).take(sizes)
+    own *= _OWN_SHARE
+    own += pooled
+    return own, np.log(members).take(sizes)
+
+
+def _log_prior(movement: Movement, probe: Probe, pieces: Sequence[Piece]) -> np.ndarray:
+    """Return the log of the mean density of reaching each row from the other visits known."""
+    times = common_times(movement, pieces)
+    visits = np.concatenate([p.columns.keys[p.columns.firsts[p.start : p.stop]] for p in pieces])
+    lengths = np.array([piece.stop - piece.start for piece in pieces])
+    sources = np.array([waypoint.camera for waypoint in probe.waypoints])
+    links = movement.rows(sources[:, None], np.array([piece.camera for piece in pieces]))
+    # A photo with no place or time counts as one waypoint that favours nowhere.
+    photo = 1.0 if probe.stage == "photo-trail" else 1e-6
+    weights = np.full(len(times), photo, np.float32)
+    total = weights / np.float32(2 * movement.return_s * movement.count)
+    for waypoint, rows in zip(probe.waypoints, links, strict=True):
+        weight = (visits != waypoint.visit) * np.float32(waypoint.weight)
+        columns = movement.columns(times - waypoint.time)
+        total += weight * movement.values("mixture", rows.repeat(lengths), columns)
+        weights += weight
+    return np.log(total / weights)
