@@ -5,7 +5,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
-from crosscam.access.limits import MIB, RequestLimits, json_shape
+from crosscam.access.limits import MIB, RequestLimits, check_json
 from crosscam.errors import InputError, TooLargeError
 
 
@@ -34,25 +34,12 @@ async def checked_body(
 
     if body and "json" in headers.get("content-type", "json").lower():
         if size < MIB:
-            _check_json(body, limits)
+            check_json(body, limits)
         else:
-            await run_in_threadpool(_check_json, body, limits)
+            await run_in_threadpool(check_json, body, limits)
     unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
 
     async def replay() -> Message:
         return unread.pop() if unread else await receive()
 
     return replay
-
-
-def _check_json(body: bytes, limits: RequestLimits) -> None:
-    if b"\0" in body:  # Python would read it as UTF-16 or UTF-32, which `json_shape` does not.
-        raise InputError("the body is not JSON in UTF-8")
-    depth, values = json_shape(body)
-    if depth > limits.json_depth:
-        raise TooLargeError(f"the JSON is nested deeper than the limit of {limits.json_depth}")
-    if values > limits.json_values:
-        raise TooLargeError(
-            f"the JSON has more than the limit of {limits.json_values:,} values;"
-            " send smaller batches, or Arrow"
-        )

@@ -6,7 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from crosscam.errors import InputError, TooLargeError
+
 MIB = 2**20
+#: In one JSON object. Each unknown key becomes a validation error, which is far larger than it.
+MOST_KEYS = 100
 
 
 class RequestLimits(BaseModel):
@@ -30,7 +34,7 @@ class RequestLimits(BaseModel):
 class RateLimiter:
     """A token bucket for each key. Not thread-safe: it lives on one event loop."""
 
-    MOST_KEYS = 10_000
+    MOST_BUCKETS = 10_000
 
     def __init__(self, per_s: float, clock: Callable[[], float] = time.monotonic) -> None:
         self._per_s = per_s
@@ -47,7 +51,7 @@ class RateLimiter:
         level = self._level(key)
         self._buckets.pop(key, None)
         self._buckets[key] = (max(level - 1, 0.0), self._clock())
-        if len(self._buckets) > self.MOST_KEYS:
+        if len(self._buckets) > self.MOST_BUCKETS:
             del self._buckets[next(iter(self._buckets))]
 
     def _level(self, key: str) -> float:
@@ -56,24 +60,43 @@ class RateLimiter:
         return min(self._burst, level + (now - then) * self._per_s)
 
 
-_PLAIN = bytes(set(range(256)) - set(b'"[]{},'))
+_PLAIN = bytes(set(range(256)) - set(b'"[]{},:'))
 _STEP = np.zeros(256, np.int8)
 _STEP[list(b"[{")] = 1
 _STEP[list(b"]}")] = -1
 
 
-def json_shape(text: bytes) -> tuple[int, int]:
-    """Return the depth of UTF-8 JSON and an upper bound on its values, without building them."""
+def check_json(text: bytes, limits: RequestLimits) -> None:
+    """Refuse JSON that would take far more memory to parse and validate than its size."""
+    if b"\0" in text:  # Python would read it as UTF-16 or UTF-32, which this check does not.
+        raise InputError("the body is not JSON in UTF-8")
+    marks = _structure(text)
+    # A value brings at most three marks, so the second test refuses only what is not JSON.
+    if sum(map(marks.count, b"[{,")) >= limits.json_values or len(marks) > 3 * limits.json_values:
+        raise TooLargeError(
+            f"the JSON has more than the limit of {limits.json_values:,} values;"
+            " send smaller batches, or Arrow"
+        )
+    codes = np.frombuffer(marks, np.uint8)
+    depths = np.cumsum(_STEP[codes], dtype=np.int32)
+    if depths.max(initial=0) > limits.json_depth:
+        raise TooLargeError(f"the JSON is nested deeper than the limit of {limits.json_depth}")
+    if marks.count(b":") > MOST_KEYS:
+        # In order of depth, each object's colons follow its own opening brace.
+        kept = (codes == ord("{")) | (codes == ord(":"))
+        by_depth = codes[kept][np.argsort(depths[kept], kind="stable")]
+        if b":" * (MOST_KEYS + 1) in by_depth.tobytes():
+            raise TooLargeError(f"a JSON object has more than the limit of {MOST_KEYS} keys")
+
+
+def _structure(text: bytes) -> bytes:
+    """Return the brackets, commas and colons that lie outside of strings."""
     marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _PLAIN)
-    deepest = depth = quotes = 0
-    values = 1
+    parts, quotes = [], 0
     for start in range(0, len(marks), MIB):
         part = np.frombuffer(marks[start : start + MIB], np.uint8)
         is_quote = part == ord('"')
-        outside = part[~is_quote & ((np.cumsum(is_quote, dtype=np.int32) + quotes) % 2 == 0)]
+        outside = (np.cumsum(is_quote, dtype=np.int32) + quotes) % 2 == 0
+        parts.append(part[outside & ~is_quote].tobytes())
         quotes += int(is_quote.sum())
-        steps = _STEP[outside]
-        deepest = max(deepest, depth + int(np.cumsum(steps, dtype=np.int32).max(initial=0)))
-        depth += int(steps.sum())
-        values += int((steps >= 0).sum())
-    return deepest, values
+    return b"".join(parts)

@@ -28,6 +28,7 @@ class Rights(BaseModel):
         default=None,
         min_length=1,
         max_length=10_000,
+        fail_fast=True,
         description="The only cameras that the user may reach. Absent for all of them.",
     )
 

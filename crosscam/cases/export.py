@@ -12,9 +12,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import jinja2
-from PIL import Image
 
 from crosscam.cases.models import Case
+from crosscam.errors import CrosscamError
+from crosscam.ingest.images import media_type
 
 FORMAT_VERSION = 1
 _MATCH_COLUMNS = [
@@ -78,8 +79,8 @@ def _crop(files: dict[str, bytes], stem: str, image: bytes | None) -> dict[str, 
     if image is None:
         return {"file": None, "sha256": None}
     try:
-        suffix = str(Image.open(io.BytesIO(image)).format).lower()
-    except (OSError, ValueError, Image.DecompressionBombError):
+        suffix = media_type(image).removeprefix("image/")
+    except CrosscamError:
         suffix = "bin"  # A crop that came with its embedding was stored without being decoded.
     files[f"{stem}.{suffix}"] = image
     return {"file": f"{stem}.{suffix}", "sha256": hashlib.sha256(image).hexdigest()}

@@ -1,10 +1,12 @@
 import json
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosscam.access.limits import MIB, RateLimiter, json_shape
+from crosscam.access.limits import MIB, RateLimiter, RequestLimits, check_json
+from crosscam.errors import TooLargeError
 
 TEXT = st.text('[]{},:"\\aü\n')
 VALUES = st.recursive(
@@ -15,23 +17,36 @@ VALUES = st.recursive(
 
 
 def shape(value):
+    """Return the depth, and the most keys in one object."""
     if not isinstance(value, list | dict):
-        return 0, 1
-    inner = [shape(item) for item in (value.values() if isinstance(value, dict) else value)]
-    return 1 + max((depth for depth, _ in inner), default=0), 1 + sum(n for _, n in inner)
+        return 0, 0
+    keys, items = (len(value), value.values()) if isinstance(value, dict) else (0, value)
+    depths, widths = zip((0, keys), *map(shape, items), strict=True)
+    return 1 + max(depths), max(widths)
 
 
 @given(VALUES)
 @settings(max_examples=150, derandomize=True, deadline=None)
-def test_json_shape_agrees_with_a_parser(value):
-    depth, values = shape(value)
-    found_depth, bound = json_shape(json.dumps(value, ensure_ascii=False).encode())
-    assert found_depth == depth
-    assert values <= bound <= 2 * values
+def test_depth_and_width_agree_with_a_parser(value):
+    def check(depth, width):
+        with mock.patch("crosscam.access.limits.MOST_KEYS", width):
+            text = json.dumps(value, ensure_ascii=False).encode()
+            check_json(text, RequestLimits.model_construct(json_depth=depth))
+
+    depth, width = shape(value)
+    check(depth, width)
+    with pytest.raises(TooLargeError, match="nested"):
+        check(depth - 1, width)
+    if width:
+        with pytest.raises(TooLargeError, match="keys"):
+            check(depth, width - 1)
 
 
-def test_json_shape_carries_quotes_and_depth_from_part_to_part():
-    assert json_shape(b'[["' + b"[" * (2 * MIB) + b'",[1]]]') == (3, 5)
+def test_a_long_text_is_one_value_whatever_it_holds():
+    text = b'["' + b"[," * MIB + b'",'
+    check_json(text + b"1]", RequestLimits(json_values=1000))
+    with pytest.raises(TooLargeError, match="values"):
+        check_json(text + b"1," * 998 + b"1]", RequestLimits(json_values=1000))
 
 
 def test_the_rate_allows_a_burst_then_refills_for_each_key():

@@ -2,6 +2,7 @@
 
 import { call, path } from "./api.js";
 
+export const LIKELY = 0.5;
 const FIELDS = { confirmed: "confirm", rejected: "reject", null: "undo" };
 
 /** Group results by visit, in order of their best result. */

@@ -2,7 +2,7 @@
 
 import { get, path } from "../lib/api.js";
 import { h, put } from "../lib/dom.js";
-import { byName, clock, moment } from "../lib/format.js";
+import { byName, clock, day, moment } from "../lib/format.js";
 import { busy, button, crop, empty, field, loading, notice } from "./widgets.js";
 
 const PAGE = 24;
@@ -26,11 +26,11 @@ function tile(site, sighting, onQuery, label) {
 
 export function samplePicker(site, onQuery) {
   const element = h("div.stack", {}, loading());
-  const fetches = site.sample_queries.map(({ camera, id }) => get(path`/v1/cameras/${camera}/sightings/${id}`));
+  const fetches = site.sample_queries.map(({ camera, id }) => get(path`/v1/cameras/${camera}/sightings?id=${id}`));
   Promise.all(fetches).then(
     (samples) => put(element,
       h("p", {}, "Each of these simulated walkers passed other cameras too. Pick one."),
-      h("div.tiles", {}, samples.map((sample) => tile(site, sample, onQuery, sample.camera)))),
+      h("div.tiles", {}, samples.flat().map((sample) => tile(site, sample, onQuery, sample.camera)))),
     (error) => put(element, notice("error", error.message)));
   return element;
 }
@@ -52,13 +52,17 @@ export function browser(site, onQuery, firstCamera) {
     const tiles = h("div.tiles");
     const list = h("div.stack", {}, loading());
     const older = button("", () => busy(older, load), "Show older");
-    let before = until.value;
+    const zone = site.zoneOf(camera);
+    let [before, lastDay] = [until.value, null];
 
     async function load() {
       const query = new URLSearchParams({ limit: PAGE, ...(before && { before }) });
       const page = await get(path`/v1/cameras/${camera}/sightings?` + query);
       before = page.at(-1)?.time;
-      tiles.append(...page.map((one) => tile(site, one, onQuery, clock(one.time, site.zoneOf(camera)))));
+      for (const one of page) {
+        if (day(one.time, zone) !== lastDay) tiles.append(h("h2", {}, (lastDay = day(one.time, zone))));
+        tiles.append(tile(site, one, onQuery, clock(one.time, zone)));
+      }
       if (!tiles.children.length) return put(list, empty("camera", "No sightings", h("p", {}, "This camera stored none by then.")));
       put(list, tiles, page.length === PAGE && h("div.actions.centred", {}, older));
     }

@@ -2,7 +2,7 @@
 
 import { h, icon, put } from "../lib/dom.js";
 import { chance, clock, day, duration, moment, secondsBetween } from "../lib/format.js";
-import { inTimeOrder, probabilityOf, verdictOf } from "../lib/search.js";
+import { LIKELY, inTimeOrder, probabilityOf, verdictOf } from "../lib/search.js";
 import { button, crop, dialog, facts } from "./widgets.js";
 
 const LABELS = { confirmed: "Confirmed", rejected: "Rejected", null: "Possible match" };
@@ -32,7 +32,7 @@ export function inspect(result, zone, answer) {
 function likelihood(results) {
   const probability = probabilityOf(results);
   if (probability === null) return h("span.chance", {}, `Rank ${results[0].rank}`);
-  return h(probability >= 0.5 ? "span.chance.likely" : "span.chance", {}, `${chance(probability)} likely`);
+  return h(probability >= LIKELY ? "span.chance.likely" : "span.chance", {}, `${chance(probability)} likely`);
 }
 
 function sinceQuery(query, time) {

@@ -16,14 +16,14 @@ function strongest(links) {
 }
 
 /** Text for as many of `names` as fit, in order, clear of each other and of the marks. */
-function labels(names, at, marks, [width, height]) {
-  const taken = marks.map(([x, y]) => [x - 9, y - 9, x + 9, y + 9]);
+function labels(names, at, radius, [width, height]) {
+  const taken = names.map(at).map(([x, y]) => [x - 8, y - 8, x + 8, y + 8]);
   const texts = [];
   for (const name of names) {
     if (texts.length === MOST_LABELS) break;
     const text = name.length > 18 ? `${name.slice(0, 17)}…` : name;
-    const [[x, y], half] = [at(name), text.length * 3.3];
-    const spot = [[x, y + 21], [x, y - 20], [x + half + 14, y], [x - half - 14, y]]
+    const [[x, y], half, gap] = [at(name), text.length * 3.3, Math.max(9, radius(name)) + 8];
+    const spot = [[x, y + gap], [x, y - gap], [x + half + gap - 5, y], [x - half - gap + 5, y]]
       .map(([cx, cy]) => [cx - half, cy - 7, cx + half, cy + 7])
       .find(([l, t, r, b]) => l > 0 && t > 0 && r < width && b < height
         && !taken.some((box) => l < box[2] && r > box[0] && t < box[3] && b > box[1]));
@@ -72,18 +72,19 @@ export function cameraMap(site, legend) {
     const inView = [...names].filter((name) => at(name).every((value, axis) => value > 0 && value < size[axis]));
     const circle = (name, kind, r) => svg("circle", { class: kind, cx: at(name)[0], cy: at(name)[1], r });
     const most = Math.max(4, ...shares.values());
+    const radius = (name) => 6 + 13 * Math.sqrt((shares.get(name) ?? 0) / most);
     const labelled = new Set([...active(), ...down, ...(inView.length <= MOST_LABELS ? inView : [])]);
     put(canvas,
       svg("path", { class: "links", d: drawnLinks.map((link) => `M${at(link.source)}L${at(link.target)}`).join("") }),
       svg("path", { class: "cameras", "stroke-width": inView.length > 150 ? 3.5 : 7, d: inView.map((name) => `M${at(name)}h0`).join("") }),
-      [...shares].map(([name, crops]) => circle(name, "share", 5 + 15 * Math.sqrt(crops / most))),
+      [...shares.keys()].map((name) => circle(name, "share", radius(name))),
       down.map((name) => circle(name, "down", 5)),
       svg("polyline", { class: "route", points: route.map((stop) => at(stop.camera)).join(" ") }),
       [...Map.groupBy(route, (stop) => stop.camera)].map(([name, stops]) => {
         const { kind, step } = stops.find((stop) => stop.kind === "query") ?? stops[0];
         return [circle(name, kind, 9), svg("text", { class: "number", x: at(name)[0], y: at(name)[1] }, step ?? "Q")];
       }),
-      labels(labelled, at, [...labelled].map(at), size));
+      labels([...labelled], at, radius, size));
   }
 
   function move(change) {

@@ -3,7 +3,7 @@
 import { call, get, loadSite, path } from "../lib/api.js";
 import { h, icon, put } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { Search, probabilityOf, verdictOf, visitsOf } from "../lib/search.js";
+import { LIKELY, Search, probabilityOf, verdictOf, visitsOf } from "../lib/search.js";
 import { card } from "../parts/card.js";
 import { cameraMap } from "../parts/map.js";
 import { share } from "../parts/share.js";
@@ -35,12 +35,11 @@ function stop(search) {
   });
 }
 
-/** The confirmed results, and the unanswered ones that are worth a place on the timeline. */
-function onTheTrail({ results, last_round }) {
+/** The confirmed results, and the unanswered ones that are likely. */
+function onTheTrail({ results }) {
   return visitsOf(results).filter((visit) => {
-    const probability = probabilityOf(visit);
-    const promising = probability === null ? visit.at(-1).round === last_round.round : probability >= 0.5;
-    return verdictOf(visit) === "confirmed" || (verdictOf(visit) === null && promising);
+    const verdict = verdictOf(visit);
+    return verdict === "confirmed" || (verdict === null && probabilityOf(visit) >= LIKELY);
   }).flat();
 }
 

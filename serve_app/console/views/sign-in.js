@@ -2,7 +2,7 @@ import { h } from "../lib/dom.js";
 import { field, form, notice } from "../parts/widgets.js";
 
 export function signInView(message, signIn) {
-  const token = h("input", { name: "secret", type: "password", required: true, autocomplete: "current-password" });
+  const token = h("input", { name: "secret", type: "password", required: true, autocomplete: "off" });
   return h("section.panel.sign-in.stack", {},
     h("img", { src: "icon.svg", alt: "" }),
     h("h1", {}, "Sign in to crosscam"),

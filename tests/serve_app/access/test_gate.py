@@ -98,7 +98,7 @@ def test_the_cookie_is_safe_and_useless_to_another_site(replica, token):
     assert {"HttpOnly", "SameSite=strict"} < set(cookie.split("; "))
     assert token not in cookie
     assert http.get("/v1/users", headers=CONSOLE).headers["cache-control"] == "no-store"
-    assert http.get("/v1/users").status_code == http.post("/forgotten").status_code == 403
+    assert http.get("/v1/users").status_code == http.post("/v1/users").status_code == 403
     preflight = http.options("/v1/users", headers={"origin": "http://localhost:1"})
     assert "access-control-allow-origin" not in preflight.headers
     assert http.post("/v1/session/links", headers=CONSOLE).status_code == 403
