@@ -137,12 +137,9 @@ class Network:
         read_at, known = self._gaps
         if time.monotonic() - read_at > _GAPS_FRESH_S:
             self._gaps = time.monotonic(), known
-            recording = [
-                name
-                for name, camera in self.config.cameras.items()
-                if camera.source and not camera.source.folder
-            ]
-            for outcome in self._ask_hosts(recording, lambda part: Call("gaps", (part,))).values():
+            sources = ((name, camera.source) for name, camera in self.config.cameras.items())
+            streams = [name for name, source in sources if source and not source.folder]
+            for outcome in self._ask_hosts(streams, lambda part: Call("gaps", (part,))).values():
                 known = known | (outcome.value or {})
             self._gaps = time.monotonic(), known
         low, high = -math.inf if start is None else start, math.inf if end is None else end

@@ -4,9 +4,11 @@ Ray reads them when it is imported, so they must be in the environment before th
 """
 
 import os
+import secrets
 import site
 from pathlib import Path
 
+from crosscam.access.users import write_secret
 from crosscam.backbones.zoo import cache_folder
 
 #: For every Ray process of a site, embedded or started with `ray start`.
@@ -33,6 +35,11 @@ DEFAULT_ENV = {
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
     "RAY_SERVE_LOG_TO_STDERR": "0",
+    # A round's crops travel in the reply itself, not by way of shared memory.
+    "RAY_max_direct_call_object_size": str(2**20),
+    "RAY_SERVE_PROXY_USE_GRPC": "1",
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**31 - 1),
+    "PYTHONWARNINGS": "ignore:This API is deprecated",
 }
 
 
@@ -48,10 +55,14 @@ def embedded_env(home: Path) -> dict[str, str]:
     """
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    token = home / "ray-token"
+    if not token.exists():
+        write_secret(token, secrets.token_hex(32))
     return node_env() | {
         # Despite its name, this puts Ray's listeners on loopback and skips a route lookup.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "HOME": str(home),
+        "RAY_AUTH_TOKEN_PATH": str(token),
         "CROSSCAM_MODELS": str(cache_folder()),
         "PYTHONUSERBASE": site.getuserbase(),
     }

@@ -1,5 +1,6 @@
 """Running a site: Ray, the camera actors, then the HTTP service."""
 
+import logging
 import signal
 import socket
 import ssl
@@ -11,10 +12,12 @@ from typing import TYPE_CHECKING
 
 from cluster import run_state
 from cluster.ray_start import cluster_ray, embedded_ray
+from crosscam.backbones import load_backbone
 from crosscam.camera.models import needed_files
-from crosscam.config import ServerConfig
+from crosscam.config import ServerConfig, SiteConfig
 from crosscam.errors import ConflictError, InputError, UnavailableError
 from crosscam.site_folder import SiteFolder
+from crosscam.site_model import SiteModel
 
 if TYPE_CHECKING:
     from cluster.supervisor import Supervisor
@@ -61,6 +64,7 @@ def running_site(
         server = config.server.model_copy(update={"port": port})
         config = config.model_copy(update={"server": server})
         needed_files(config)
+        _check_model(folder, config)
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         stack.enter_context(cluster_ray(address) if address else embedded_ray(folder))
@@ -91,6 +95,8 @@ def running_site(
 def _start_serve(server: ServerConfig) -> None:
     from ray import serve
 
+    # Serve's own notices name an address that may be wrong, and set their logger's level anew.
+    logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.WARNING)
     options: dict = {"host": server.host, "port": server.port}
     if server.tls:
         options |= {"ssl_certfile": str(server.tls.certificate), "ssl_keyfile": str(server.tls.key)}
@@ -99,6 +105,17 @@ def _start_serve(server: ServerConfig) -> None:
         http_options=options,
         logging_config={"log_level": "WARNING", "enable_access_log": False},
     )
+
+
+def _check_model(folder: SiteFolder, config: SiteConfig) -> None:
+    if not folder.model_file.exists():
+        return
+    model, backbone = SiteModel.load(folder.model_file), load_backbone(config.backbone)
+    if model.fingerprint not in (None, backbone.fingerprint):
+        raise InputError(
+            f"{folder.model_file} was fitted for {model.fingerprint}, but the site uses "
+            f"{backbone.fingerprint}: run `crosscam reindex`, or remove that file"
+        )
 
 
 def _check_tls(server: ServerConfig) -> None:

@@ -78,11 +78,12 @@ def _section(text: str, name: str) -> tuple[yaml.Node, yaml.Node]:
 
 
 def _end_line(text: str, key: yaml.Node) -> int:
-    """Return the number of the line after the last one that is indented under `key`."""
+    """Return the number of the first line after those of `key`."""
     end = key.start_mark.line + 1
     for number, line in enumerate(text.splitlines()[end:], end + 1):
         content = line.lstrip()
-        if (content and len(line) - len(content) > key.start_mark.column) or content.startswith(("}", "]")):
+        indented = content and len(line) - len(content) > key.start_mark.column
+        if indented or content.startswith(("}", "]")):
             end = number
         elif content and not content.startswith("#"):
             break

@@ -34,7 +34,7 @@ class Supervisor:
         self._stamp = run_state.config_stamp(folder)
         self._config = config
         self._model_files = self._publish_models(config)
-        board.put("model", b"")
+        board.put("model", folder.model_file.read_bytes() if folder.model_file.exists() else b"")
 
     @property
     def settled(self) -> bool:

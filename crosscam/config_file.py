@@ -58,7 +58,11 @@ def parse_config(text: str, path: Path) -> SiteConfig:
         values = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem} {error.context or ''}") from None
+        near = "".join(text.splitlines()[max(0, line - 2) : line])
+        hint = (
+            "; use plain spaces, not tabs or no-break spaces" if set(near) & {"\t", "\xa0"} else ""
+        )
+        raise InputError(f"{path}, line {line}: {error.problem}{hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
     if not isinstance(values, dict):

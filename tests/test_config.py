@@ -71,7 +71,7 @@ def test_retention(read, text, seconds):
         (BASICS + "cameras:\n  a:\n  a:", "line 5: a is repeated"),
         (BASICS + "cameras: [a, b]", "cameras must hold indented"),
         (BASICS + 'cameras: {"a\\nb": }', "printable"),
-        (BASICS + "cameras:\n\ta:", "line 4"),
+        (BASICS + "cameras:\n\ta:", "line 4.*not tabs"),
         (BASICS + "search: {budget: many}", "search.budget: .*integer"),
         (BASICS + "search: {budget: 5000}", "over limits.budget"),
         (BASICS + "search: {strategy: pattern-c}", "replay only"),

@@ -53,7 +53,8 @@ def reindex(
         if backbone:
             set_section(folder, "backbone", settings.model_dump(mode="json", exclude_none=True))
         model = folder.model_file
-        if model.exists() and SiteModel.load(model).fingerprint != target.fingerprint and total:
+        fitted_for = SiteModel.load(model).fingerprint if model.exists() else target.fingerprint
+        if fitted_for != target.fingerprint and (fitted_for or total):
             model.replace(model.with_name("model-before-reindex.npz"))
             note("The site model belongs to the old backbone. Fit a new one with `crosscam fit`.")
         with progress("Embedding", total) as advance:

@@ -124,7 +124,7 @@ class Camera:
             ingested_crop_bytes=self._ingested_crop_bytes,
             answers=self.answers,
             answer_seconds=self.answer_seconds,
-            recording=source.state in ("recording", "watching") if source else None,
+            recording=source.recording if source else None,
             source_state=source.state if source else None,
             frames=source.frames if source else 0,
             skipped_frames=source.skipped_frames if source else 0,

@@ -22,6 +22,7 @@ from crosscam.errors import CrosscamError, InputError, UnavailableError
 from crosscam.gallery.durable import DurableGallery
 from crosscam.ingest.images import decode_image
 from crosscam.search.bidder import Bidder
+from crosscam.search.messages import Describe
 from crosscam.search.protocol import Crop, Request, StaleModelError
 from crosscam.site_model import SiteModel
 
@@ -163,6 +164,8 @@ class CameraHost:
             self._problems[name] = str(error)
             return
         self._galleries[name] = camera.gallery
+        # An empty question groups its sightings into visits now, and not in the first search.
+        self._bidder.answer(Describe((name,), None, {}))
         self._cameras[name] = camera
         self._problems.pop(name, None)
 

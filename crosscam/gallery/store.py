@@ -36,7 +36,8 @@ CREATE TABLE erased_times (start REAL, end REAL, PRIMARY KEY (start, end))
 """
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _CROPS = """
-SELECT id, time, data, track, source, offset_s, box FROM sightings LEFT JOIN crops USING (seq)
+SELECT id, time, data, track, source, offset_s, box, arrival
+FROM sightings LEFT JOIN crops USING (seq)
 """
 _CHUNK = 32_768
 
@@ -228,8 +229,8 @@ class GalleryStore:
         with self._reader.transaction() as db:
             rows = db.execute(_CROPS + clause, values).fetchall()
         return [
-            Crop(camera, name, time, image, track, source, offset, box and tuple(json.loads(box)))
-            for name, time, image, track, source, offset, box in rows
+            Crop(camera, *row[:6], box=row[6] and tuple(json.loads(row[6])), arrival=row[7])
+            for row in rows
         ]
 
     def _vectors(self, clause: str, values: Sequence[object]) -> Vectors:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-from crosscam.search.loop import Search
 
 from crosscam.camera.host import CameraHost
 from crosscam.camera.messages import Erasure
@@ -17,6 +16,7 @@ from crosscam.errors import InputError, NotFoundError, StorageFullError, Unavail
 from crosscam.gallery import blobs
 from crosscam.records.provenance import with_backbone
 from crosscam.records.schema import embedding_column
+from crosscam.search.loop import Search
 from crosscam.search.protocol import Crop
 from crosscam.search.query import Query
 from tests.camera.rows import DIMENSION, START, on_disk, picture, rows, traces

@@ -40,6 +40,9 @@ def test_serve_names_what_keeps_it_from_starting(crosscam, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"port {port}" in crosscam("serve", tmp_path, "--port", port, status=1)
+    site_file.set_section(SiteFolder(tmp_path), "backbone", "colour")
+    SiteFolder(tmp_path).model_file.write_text("damaged")
+    assert "not a site model" in crosscam("serve", tmp_path, status=1)
     tls = {"certificate": "c.pem", "key": "k.pem"}
     site_file.set_section(SiteFolder(tmp_path), "server", {"tls": tls})
     assert "c.pem" in crosscam("serve", tmp_path, status=1)

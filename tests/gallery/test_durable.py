@@ -64,7 +64,8 @@ def test_late_shuffled_and_repeated_rows_give_the_same_gallery(tmp_path_factory,
         add(tidy, rows(numbers))
         outcomes = [add(messy, rows(batch)) for batch in batches]
         assert in_memory(messy) == in_memory(tidy)
-        assert messy.recent(math.inf, 99) == tidy.recent(math.inf, 99)
+        images = [[crop.image for crop in each.recent(math.inf, 99)] for each in (messy, tidy)]
+        assert images[0] == images[1]
     assert sum(each.duplicates for each in outcomes) == sum(map(len, batches)) - len(numbers)
 
 

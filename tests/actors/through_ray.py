@@ -1,0 +1,35 @@
+"""Calls a function in a process that has joined the running site's Ray, as a replica has."""
+
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+from cluster.ray_env import embedded_env
+
+
+def with_network(site, function, *arguments):
+    """Return `function(network, *arguments)`. The function must be importable."""
+    done = subprocess.run(
+        [sys.executable, "-m", __spec__.name, (site.folder.run_dir / "ray/address").read_text()],
+        input=pickle.dumps((function, arguments)),
+        stdout=subprocess.PIPE,
+        env=os.environ | embedded_env(site.folder.run_dir / "home"),
+        cwd=Path(__file__).parents[2],
+        check=True,
+    )
+    return pickle.loads(done.stdout)
+
+
+if __name__ == "__main__":
+    result, sys.stdout = sys.stdout.buffer, sys.stderr
+
+    from cluster.ray_start import cluster_ray
+
+    with cluster_ray(sys.argv[1]):
+        from actors.network import Network
+
+        function, arguments = pickle.load(sys.stdin.buffer)
+        result.write(pickle.dumps(function(Network.connect(), *arguments)))
+        result.flush()
