@@ -1,6 +1,6 @@
 """Evidence of movement: pairs of visits by one object."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ class Passages:
 
     def __len__(self) -> int:
         return len(self.objects)
+
+    def __add__(self, other: "Passages") -> "Passages":
+        return Passages(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def delays(self) -> NDArray[np.float64]:

@@ -14,7 +14,7 @@ from crosscam.search.planner import Planner
 from crosscam.search.protocol import Cameras, Exchange, Reply, Request
 from crosscam.search.query import Query, Ref
 from crosscam.search.results import Grants, Match, Round
-from crosscam.search.scoring import probability
+from crosscam.search.scoring import Probe, probability
 from crosscam.search.state import SearchState
 from crosscam.search.waves import LAST_WAVE
 from crosscam.site_model import SiteModel
@@ -75,6 +75,10 @@ class Search:
         """Take in the sightings that have arrived since the search began."""
         self.state.restart()
         self.state.began = time.time()
+
+    def probe(self) -> Probe:
+        """Return what the next round will compare sightings with."""
+        return self._planner.probe()
 
     def next_round(self) -> Round:
         """Run one round, and upload its crops."""

@@ -110,23 +110,23 @@ class Planner:
         state.trail += new
         return bool(new)
 
+    def probe(self) -> Probe:
+        """Return what the cameras are to compare their sightings with."""
+        state, origin = self._state, self._state.origin
+        if origin is None:
+            raise RuntimeError("the search has not been prepared")
+        if self.calibration:
+            followed = trail.weigh_trail(state.trail, trail.verdicts(state))
+            return trail.probe(self.calibration, origin, followed, sum(state.sizes.values()))
+        waypoints = trail.waypoints(self._model, [(origin, 1.0)]) if self._model else []
+        return Probe(origin.vector, waypoints=waypoints, target_time=self._query.target_time)
+
     def ask(self, depth: int, scouting: bool) -> Ask:
         """Return the request for the best `depth` offers of the present wave."""
-        state, query, model = self._state, self._query, self.calibration
-        origin = state.origin
-        if origin is None:
-            raise RuntimeError("prepare() must come before ask()")
-        is_default = query.strategy.order == "log-odds"
-        answered = trail.verdicts(state) if model else {}
+        state, query, probe = self._state, self._query, self.probe()
         wave = waves.everything(self.cameras)
-        if model:
-            followed = trail.weigh_trail(state.trail, answered)
-            probe = trail.probe(model, origin, followed, sum(state.sizes.values()))
-            if "waves" not in query.strategy.without:
-                wave = waves.plan(model, probe, self.cameras, state.wave, self.expected)
-        else:
-            waypoints = trail.waypoints(self._model, [(origin, 1.0)]) if self._model else []
-            probe = Probe(origin.vector, waypoints=waypoints, target_time=query.target_time)
+        if self.calibration and "waves" not in query.strategy.without:
+            wave = waves.plan(self.calibration, probe, self.cameras, state.wave, self.expected)
         return Ask(
             cameras=tuple(wave.cameras),
             search=state.token,
@@ -144,20 +144,21 @@ class Planner:
             depth=depth,
             leads=trail.LEADS if scouting else 0,
             uploaded={name: uploads.keys for name, uploads in state.uploads.items()},
-            marks=trail.marks(state, answered) if is_default else {},
+            marks=trail.marks(state) if query.strategy.order == "log-odds" else {},
             expected=self.expected,
-            shares=self._shares(origin, probe),
+            shares=self._shares(probe),
         )
 
-    def _shares(self, origin: Anchor, probe: Probe) -> dict[str, float]:
+    def _shares(self, probe: Probe) -> dict[str, float]:
+        camera = self._state.origin and self._state.origin.camera
         strategy, target_time = self._query.strategy, self._query.target_time
         if strategy.split == "bids":
             return {}
-        if strategy.split == "even" or not (self._model and origin.camera and self.cameras):
+        if strategy.split == "even" or not (self._model and camera and self.cameras):
             return dict.fromkeys(self.cameras, 0.0)
         delays = None
         if target_time is not None and probe.waypoints:
             delays = np.array([target_time - probe.waypoints[0].time])
         sizes = {name: self._state.sizes.get(name, 0) for name in self.cameras}
-        shares = paper.log_shares(self._model, strategy, origin.camera, delays, sizes)
+        shares = paper.log_shares(self._model, strategy, camera, delays, sizes)
         return dict(zip(self.cameras, shares[0].tolist(), strict=True))

@@ -45,9 +45,9 @@ def weigh_trail(trail: Sequence[Anchor], answered: dict[Visit, Mark]) -> Weighte
     return weighted
 
 
-def marks(state: SearchState, answered: dict[Visit, Mark]) -> dict[str, list[Mark]]:
+def marks(state: SearchState) -> dict[str, list[Mark]]:
     """Return each camera's marks: the answers, the surest leads, and the query's own visit."""
-    found = dict(answered)
+    found = verdicts(state) if state.version else {}
     own = state.origin if "own-visit-last" not in state.query.strategy.without else None
     for anchor in (*state.trail, own):
         if anchor and anchor.key is not None and anchor.time is not None:
@@ -84,7 +84,7 @@ def probe(model: SiteModel, origin: Anchor, trail: Weighted, sightings: int = 0)
     placed = origin.time is not None and model.movement is not None
     stages: tuple[Stage, Stage] = ("placed", "placed-trail") if placed else ("photo", "photo-trail")
     # The newest of the surest are the ends of the trail, where it is likeliest to go on.
-    surest = sorted(trail[::-1], key=lambda pair: -pair[1])[: _MOST_WAYPOINTS - 1]
+    surest = sorted(trail, key=lambda pair: pair[1])[1 - _MOST_WAYPOINTS :]
     return Probe(
         vector=vector.astype(np.float16),
         stage=stages[bool(trail)],

@@ -1,0 +1,110 @@
+"""The sightings that a site model is fitted on, as arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from crosscam.arrays import unit
+from crosscam.gallery.appearance import Appearance
+from crosscam.gallery.index import GalleryIndex
+from crosscam.movement.passages import Passages, passages
+from crosscam.records.schema import embeddings, rows_by_camera, seconds, sighting_keys
+from crosscam.search.protocol import Crop
+
+#: A camera with fewer sightings than this is left out, and is searched as a new one would be.
+_FEWEST_SIGHTINGS = 5
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Parallel arrays, sorted by camera and then time."""
+
+    names: tuple[str, ...]
+    cameras: NDArray[np.intp]
+    times: NDArray[np.float64]
+    #: (n, d) unit embeddings; d is 0 where the table has none.
+    vectors: NDArray[np.float32]
+    tracks: list[str | None] | None
+    #: Indices into `identities`, and -1 where there is none.
+    objects: NDArray[np.intp]
+    identities: list[str]
+
+    @classmethod
+    def of(cls, table: pa.Table) -> "Sample":
+        times, keys = seconds(table), sighting_keys(table["id"].to_pylist())
+        groups = {
+            name: rows[np.lexsort((keys[rows], times[rows]))]
+            for name, rows in rows_by_camera(table).items()
+            if len(rows) >= _FEWEST_SIGHTINGS
+        }
+        order = np.concatenate([np.empty(0, np.intp), *groups.values()])
+        present = {name for name in table.column_names if table[name].null_count < len(table)}
+        objects, vectors = np.full(len(order), -1), np.empty((len(order), 0), np.float32)
+        identities = []
+        if "identity" in present:
+            coded = table["identity"].take(order).combine_chunks().dictionary_encode()
+            objects = coded.indices.fill_null(-1).to_numpy().astype(np.intp)
+            identities = coded.dictionary.to_pylist()
+        if "embedding" in present:
+            vectors = unit(embeddings(table)[order])
+        return cls(
+            names=tuple(groups),
+            cameras=np.repeat(np.arange(len(groups)), [len(rows) for rows in groups.values()]),
+            times=times[order],
+            vectors=vectors,
+            tracks=table["track"].take(order).to_pylist() if "track" in present else None,
+            objects=objects,
+            identities=identities,
+        )
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        """Each camera's rows."""
+        starts = self.cameras.searchsorted(np.arange(len(self.names) + 1)).tolist()
+        return list(map(slice, starts, starts[1:]))
+
+    def looks(self, appearance: Appearance) -> NDArray[np.float32]:
+        parts = [appearance.lens(c).looks(self.vectors[rows]) for c, rows in enumerate(self.slices)]
+        return np.concatenate(parts)
+
+    def passages(
+        self, visits: np.ndarray, objects: np.ndarray, rng: np.random.Generator
+    ) -> Passages:
+        """Pair up each object's visits, each stood for by one of its sightings at random."""
+        shuffled = rng.permutation(len(self))
+        rows = shuffled[np.unique(visits[shuffled], return_index=True)[1]]
+        return passages(objects[rows], self.cameras[rows], self.times[rows], rng)
+
+
+class SampleGallery:
+    """One camera's part of a sample as a gallery, whose keys are the sample's row numbers."""
+
+    def __init__(self, sample: Sample, camera: int) -> None:
+        rows = sample.slices[camera]
+        self.index = GalleryIndex()
+        self.index.add(
+            np.arange(rows.start, rows.stop),
+            sample.times[rows],
+            sample.vectors[rows],
+            sample.tracks and sample.tracks[rows],
+        )
+
+    def fetch(self, keys: NDArray[np.int64]) -> list[Crop]:
+        """Fitting uploads no crops."""
+        return []
+
+
+def find_visits(galleries: list[SampleGallery], appearance: Appearance) -> NDArray[np.intp]:
+    """Return a visit number for each row of the sample, as the cameras would group them."""
+    firsts = []
+    for camera, gallery in enumerate(galleries):
+        gallery.index.set_lens(appearance.lens(camera))
+        with gallery.index.reading() as columns:
+            firsts.append(columns.keys[columns.firsts])
+    return np.unique(np.concatenate(firsts), return_inverse=True)[1]
