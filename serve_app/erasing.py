@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from crosscam.search.state import SearchState
-
 from crosscam.access.roles import User
 from crosscam.camera.messages import Erasure
 from crosscam.cloud.erasures import Order
@@ -11,6 +9,7 @@ from crosscam.cloud.searches import QUERY
 from crosscam.cloud.selection import Named, Selection, Span
 from crosscam.errors import NotFoundError, StorageFullError, UnavailableError
 from crosscam.search.query import Ref
+from crosscam.search.state import SearchState
 from serve_app.context import SiteContext
 from serve_app.state import CloudState
 
@@ -83,4 +82,4 @@ def _acknowledge(state: CloudState, numbers: list[int]) -> None:
 def _selection(camera: str, erasure: Erasure) -> Selection:
     if erasure.ids is not None:
         return Named([(camera, name) for name in erasure.ids])
-    return Span(camera, erasure.start, min(erasure.end, erasure.issued_at))
+    return Span(camera, erasure.start, erasure.end, erasure.issued_at)

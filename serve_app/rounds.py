@@ -70,7 +70,7 @@ def run_round(
         bytes_up=spent.bytes_up - before.bytes_up,
     )
     pairs = zip(results, outcome.matches, strict=True)
-    copies = [Copy.of(result, getattr(match.crop, "arrival", began)) for result, match in pairs]
+    copies = [Copy.of(result, match.crop.arrival or began) for result, match in pairs]
     return Played(summary, results, copies, event)
 
 

@@ -131,10 +131,5 @@ def _by_rank(verdicts: Verdicts, held: Sequence[Copy]) -> dict[int, Verdict | No
 
 
 def _refuse_erased(state: CloudState, change: Change) -> None:
-    sightings = (
-        (copy.camera, copy.id, copy.time)
-        for copy in change.copies
-        if copy.camera is not None and copy.id is not None and copy.time is not None
-    )
-    if state.erasures.overtook(change.began, sightings):
+    if state.erasures.overtook(change.began, change.copies):
         raise UnavailableError("a sighting in this round is being erased; try again")

@@ -54,7 +54,7 @@ def start_search(site: SiteContext, user: User, request: SearchRequest) -> Round
     )
     events: list[Event] = [played.event]
     if source:
-        place = (source.camera, source.id, source.time, getattr(source, "arrival", began))
+        place = (source.camera, source.id, source.time, source.arrival or began)
         own = Copy(QUERY, QUERY, *place, None, "", source.image)
         events.append(BrowseEvent(crops=1, bytes_up=0))  # Its bytes are in the round's.
     else:

@@ -12,7 +12,6 @@ from crosscam.client.site_models import FitReply, FitRequest, ModelInfo, SiteInf
 from crosscam.client.wire import SightingRef
 from crosscam.cloud.model_info import model_info
 from crosscam.errors import ConflictError, InputError, StorageFullError
-from crosscam.records.provenance import with_backbone
 from crosscam.site_model import SiteModel
 from serve_app.access import Admin, Viewer
 from serve_app.context import Site, SiteContext
@@ -89,10 +88,10 @@ def fit_model(body: FitRequest, user: Admin, site: Site) -> FitReply:
         if sample is None:
             raise InputError("no camera that answered has any sightings to fit on")
         trails = site.cloud.run(_trails)
-        sample = with_backbone(sample, site.backbone.fingerprint)
-        model = SiteModel.from_bytes(site.run_apart(_fit, sample, trails, body.seed))
+        content = site.run_apart(_fit, sample, site.backbone.fingerprint, trails, body.seed)
     finally:
         _fitting.release()
+    model = SiteModel.from_bytes(content)
     _use(site, user, model, "fit model")
     return FitReply(
         model=model_info(model),
@@ -112,10 +111,10 @@ def _visible(model: SiteModel | None, user: User) -> ModelInfo | None:
     return info
 
 
-def _fit(sample: pa.Table, trails: Trails, seed: int) -> bytes:
+def _fit(sample: pa.Table, fingerprint: str, trails: Trails, seed: int) -> bytes:
     from crosscam.fitting.fit import fit
 
-    return fit(sample, confirmed=trails, seed=seed).to_bytes()
+    return fit(sample, fingerprint=fingerprint, confirmed=trails, seed=seed).to_bytes()
 
 
 def _trails(state: CloudState) -> Trails:

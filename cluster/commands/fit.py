@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
-from cluster.commands._output import JsonOption, note, print_json, print_table, progress
+from cluster.commands._output import JsonOption, note, print_json, print_table
 from cluster.commands._requests import build
 from cluster.commands._site import ModelsOption
 from cluster.commands.status import local_time
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from crosscam.client.site_models import ModelInfo
 
 _LINKS_SHOWN = 20
-_BATCH = 256
 
 
 def fit(
@@ -79,6 +78,7 @@ def fit(
 def _read(
     path: Path, zone: str, labels: bool, backbone: str | None, models: Path | None
 ) -> "pa.Table":
+    from cluster.commands._tables import embedded
     from crosscam.evaluation.dataset import split_of
     from crosscam.records.tables import read_table
 
@@ -89,36 +89,16 @@ def _read(
             raise InputError(f"{path} has a split column, but no train rows to fit on")
     if not labels:
         table = table.select([name for name in table.column_names if name != "identity"])
-    if backbone is not None:
-        table = _embedded(table, backbone, models)
-    if "embedding" not in table.column_names or table["embedding"].null_count:
-        raise InputError(f"{path} has rows with no embedding: embed its images with --backbone")
-    return table
-
-
-def _embedded(table: "pa.Table", name: str, models: Path | None) -> "pa.Table":
-    import pyarrow as pa
-
-    from crosscam.backbones import BackboneConfig, load_backbone
-    from crosscam.ingest.embedding import embed_table
-    from crosscam.records.validation import validate
-
-    backbone = load_backbone(BackboneConfig.parse(name, models))
-    parts = []
-    with progress("Embedding", len(table)) as advance:
-        for start in range(0, len(table), _BATCH):
-            parts.append(embed_table(validate(table.slice(start, _BATCH)), backbone).strict())
-            advance(len(parts[-1]))
-    return pa.concat_tables(parts)
+    return embedded(table, path, backbone, models)
 
 
 def _fit_table(table: "pa.Table", out: Path, seed: int) -> "ModelInfo":
-    note(f"Fitting on {len(table):,} sightings...")
-    from crosscam.fitting.fit import fit
-
+    note(f"Fitting on {len(table):,} sightings")
     from crosscam.cloud.model_info import model_info
+    from crosscam.fitting.fit import fit
+    from crosscam.records.provenance import backbone_of
 
-    model = fit(table, seed=seed)
+    model = fit(table, fingerprint=backbone_of(table), seed=seed, progress=note)
     model.save(out)
     return model_info(model)
 

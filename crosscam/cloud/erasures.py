@@ -2,11 +2,12 @@
 
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from crosscam.camera.messages import Erasure
+from crosscam.cloud.searches import Copy
 from crosscam.database import Database
 
 _SCHEMA = """
@@ -59,12 +60,10 @@ class ErasureLedger:
         self._done = [done for done in self._done if done[0] > now - _LONGEST_ROUND_S]
         self._done += [(now, self._pending.pop(n)) for n in numbers if n in self._pending]
 
-    def overtook(self, began: float, sightings: Iterable[tuple[str, str, float]]) -> bool:
-        """Say whether any (camera, id, time) read since `began` is erased by now, or must be."""
+    def overtook(self, began: float, copies: Sequence[Copy]) -> bool:
+        """Say whether any of these copies, made since `began`, is erased by now or must be."""
         orders = self.pending() + [order for done, order in self._done if done >= began]
-        return bool(orders) and any(
-            _covers(order, *sighting) for sighting in sightings for order in orders
-        )
+        return any(_covers(order, copy) for order in orders for copy in copies)
 
 
 def _order(number: int, camera: str, ids: str, start: float, end: float, issued: float) -> Order:
@@ -72,10 +71,11 @@ def _order(number: int, camera: str, ids: str, start: float, end: float, issued:
     return Order(number, camera, Erasure(names and tuple(names), start, end, issued))
 
 
-def _covers(order: Order, camera: str, sighting_id: str, seen: float) -> bool:
+def _covers(order: Order, copy: Copy) -> bool:
     erasure = order.erasure
-    if camera != order.camera:
+    if copy.camera != order.camera or copy.id is None or copy.time is None:
         return False
     if erasure.ids is not None:
-        return sighting_id in erasure.ids
-    return erasure.start <= seen <= min(erasure.end, erasure.issued_at)
+        return copy.id in erasure.ids
+    existed = min(copy.time, copy.arrival) <= erasure.issued_at
+    return existed and erasure.start <= copy.time <= erasure.end

@@ -17,15 +17,20 @@ class Named(NamedTuple):
 
 
 class Span(NamedTuple):
-    """One camera's sightings from `start` to `end`, both included, in UTC seconds."""
+    """One camera's sightings from `start` to `end`, both included, that existed at `issued_at`.
+
+    Times are UTC seconds. As at the camera, a sighting existed once it was recorded or had arrived.
+    """
 
     camera: str
     start: float
     end: float
+    issued_at: float
 
     def where(self) -> tuple[str, tuple[object, ...]]:
-        """Return a condition on the columns `camera`, `id` and `time`, and its values."""
-        return "id IS NOT NULL AND camera = ? AND time BETWEEN ? AND ?", tuple(self)
+        """Return a condition on the columns `camera`, `id`, `time` and `arrival`, and values."""
+        span = "camera = ? AND time BETWEEN ? AND ? AND min(time, arrival) <= ?"
+        return f"id IS NOT NULL AND {span}", tuple(self)
 
 
 class Expired(NamedTuple):
