@@ -21,7 +21,7 @@ class RequestLimits(BaseModel):
     body_mib: int = Field(default=64, ge=1, description="The size of a request's body.")
     json_depth: int = Field(default=16, ge=8, le=200, description="Nesting in a JSON body.")
     json_values: int = Field(
-        default=2_000_000, ge=1000, description="Numbers, texts, lists and objects in a JSON body."
+        default=2_000_000, ge=1000, description="In a JSON body. A list or an object counts as ten."
     )
     requests_per_s: float = Field(
         default=200, gt=0, description="For each user on each replica, with bursts of 2 seconds."
@@ -60,6 +60,7 @@ class RateLimiter:
         return min(self._burst, level + (now - then) * self._per_s)
 
 
+_CONTAINER_WEIGHT = 10
 _PLAIN = bytes(set(range(256)) - set(b'"[]{},:'))
 _STEP = np.zeros(256, np.int8)
 _STEP[list(b"[{")] = 1
@@ -71,8 +72,9 @@ def check_json(text: bytes, limits: RequestLimits) -> None:
     if b"\0" in text:  # Python would read it as UTF-16 or UTF-32, which this check does not.
         raise InputError("the body is not JSON in UTF-8")
     marks = _structure(text)
-    # A value brings at most three marks, so the second test refuses only what is not JSON.
-    if sum(map(marks.count, b"[{,")) >= limits.json_values or len(marks) > 3 * limits.json_values:
+    values = marks.count(b",") + _CONTAINER_WEIGHT * sum(map(marks.count, b"[{"))
+    # No value brings over two marks, so the second test refuses only what is not JSON.
+    if values > limits.json_values or len(marks) > 2 * limits.json_values:
         raise TooLargeError(
             f"the JSON has more than the limit of {limits.json_values:,} values;"
             " send smaller batches, or Arrow"

@@ -16,6 +16,7 @@ import pytest
 from PIL import Image
 
 from crosscam.access.limits import MIB
+from crosscam.client.client import Client
 from crosscam.client.wire import ARROW_STREAM
 from tests.local_site import photo_request
 
@@ -65,7 +66,7 @@ def bombs(camera):
     yield "many unknown keys", search, JSON, keys(1_900_000)
     yield "many unknown keys in a row", ingest, JSON, b'{"sightings":[%s]}' % keys(1_900_000)
     yield "many wrong items", search, JSON, b'{"embedding":[' + b'"a",' * 1_900_000 + b"0]}"
-    yield "many rows", ingest, JSON, b'{"sightings":[' + b'{"time":1},' * 900_000 + b'{"time":1}]}'
+    yield "many rows", ingest, JSON, b'{"sightings":[' + b'{"time":1},' * 180_000 + b'{"time":1}]}'
     user = b'{"name":"a","role":"operator","cameras":[' + b"0," * 1_900_000 + b"0]}"
     yield "many wrong cameras", "/v1/users", JSON, user
     yield "a long number", search, JSON, b'{"budget":' + b"9" * (10 * MIB) + b"}"
@@ -101,7 +102,7 @@ def test_bombs_are_refused_under_a_cap_on_memory_and_time(open_local):
             response = http.post(path, content=content, headers={"content-type": kind})
             assert response.status_code in (400, 413, 422), name
             assert len(response.json()["detail"]) < 300, name
-        assert local.client(http=http).search(photo_request(local.truth)).results
+        assert Client(url, local.token).search(photo_request(local.truth)).results
     finally:
         server.kill()
         server.wait()
