@@ -1,18 +1,26 @@
 """Run image models through OpenVINO, which reads its own format and ONNX."""
 
 import sys
+import threading
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from crosscam.backbones.config import Preprocessing
 from crosscam.errors import InputError
+
+_importing = threading.Lock()
 
 
 def import_openvino() -> Any:
     """Return the `openvino` module, without the analytics event that its import would send."""
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-    import openvino
+    with _importing:
+        import openvino
 
+        # OpenVINO sets up its numpy types on first use, and deadlocks if two threads do so at once.
+        openvino.Tensor(np.zeros(1, np.float32)).data[0] = 0
     return openvino
 
 

@@ -1,6 +1,8 @@
 import functools
 import hashlib
 import shutil
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -50,6 +52,19 @@ def test_onnx_gets_the_stated_preprocessing_from_many_threads(flattening_onnx):
         for crops, vectors in zip(batches, pool.map(backbone.embed, batches), strict=True):
             assert vectors == pytest.approx(unit(stated(crops, SMALL)), abs=1e-5)
     assert backbone.embed([]).shape == (0, 96)
+
+
+def test_first_use_in_a_new_process_does_not_deadlock_or_load_heavy_modules(flattening_onnx):
+    config = BackboneConfig(kind="onnx", path=flattening_onnx, preprocessing=SMALL)
+    program = f"""
+import sys, numpy
+from crosscam.backbones import BackboneConfig, load_backbone
+sys.setswitchinterval(1e-6)
+backbone = load_backbone(BackboneConfig.model_validate_json({config.model_dump_json()!r}))
+assert len(backbone.embed(numpy.ones((16, 8, 4, 3), "uint8"))) == 16
+assert not any(sys.modules.get(name) for name in ("torch", "scipy", "openvino_telemetry"))
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
