@@ -9,8 +9,10 @@ import ray
 from ray.experimental import internal_kv
 
 from crosscam.camera.roster import Roster
+from crosscam.site_folder import SiteFolder
 
 _NAMESPACE = b"crosscam"
+_STAMP_FILE = "rosters"
 
 
 def this_node() -> dict[str, float]:
@@ -33,12 +35,16 @@ def get(key: str) -> bytes:
 
 
 def publish_roster(roster: Roster) -> None:
+    """Publish a roster from the head, whose other processes notice by `roster_stamp`."""
     put("roster", pickle.dumps(roster))
-    put("roster-version", str(roster.version).encode())
+    with (roster.folder.run_dir / _STAMP_FILE).open("ab") as stamp:
+        stamp.write(b".")
 
 
-def latest_roster(known: Roster | None = None) -> Roster:
-    """Return the published roster, which is not fetched again if it is `known`."""
-    if known is not None and get("roster-version") == str(known.version).encode():
-        return known
+def latest_roster() -> Roster:
     return pickle.loads(get("roster"))
+
+
+def roster_stamp(folder: SiteFolder) -> int:
+    """Return a number that grows with each roster. It costs no call to Ray, but needs the head."""
+    return (folder.run_dir / _STAMP_FILE).stat().st_size

@@ -13,7 +13,7 @@ from crosscam.camera.host import CameraHost
 from crosscam.errors import CrosscamError
 
 
-@ray.remote(
+@ray.remote(  # type: ignore[call-overload]
     num_cpus=0,
     max_restarts=-1,
     enable_task_events=False,
@@ -32,9 +32,8 @@ class CameraActor:
         # A search takes the interpreter back from an ingest after every array operation.
         sys.setswitchinterval(0.0005)
         self._lock = threading.Lock()
-        self._roster = board.latest_roster()
         self._host = CameraHost(name, lambda: board.get("model"))
-        self._host.configure(model_files.localise(self._roster))
+        self._host.configure(model_files.localise(board.latest_roster()))
 
     @ray.method(concurrency_group="search")
     def search(self, payload: bytes) -> bytes:
@@ -52,17 +51,11 @@ class CameraActor:
     def catch_up(self) -> list[str]:
         """Apply the published roster, and return the cameras whose galleries are open."""
         with self._lock:
-            roster = board.latest_roster(self._roster)
-            if roster is not self._roster:
-                self._host.configure(model_files.localise(roster))
-                self._roster = roster
+            self._host.configure(model_files.localise(board.latest_roster()))
         return self._host.names()
 
     def _run(self, payload: bytes) -> bytes:
-        call: Call
-        version, call = pickle.loads(payload)
-        if version > self._roster.version:
-            self.catch_up()
+        call: Call = pickle.loads(payload)
         try:
             return pickle.dumps((call.on(self._host), None), pickle.HIGHEST_PROTOCOL)
         except CrosscamError as error:

@@ -49,10 +49,9 @@ class Outcome:
 class Hosts(Protocol):
     """The hosts of a running site."""
 
-    roster: Roster
-
-    def refresh(self) -> Roster:
-        """Bring `roster` up to date now."""
+    @property
+    def roster(self) -> Roster:
+        """The present one."""
 
     def publish_model(self, model: bytes) -> None:
         """Leave the site model where a host that restarts will find it."""

@@ -201,8 +201,6 @@ class Network:
         timeout_s: float | None = None,
     ) -> Any:
         roster = self.hosts.roster
-        if camera not in roster.host_of:
-            roster = self.hosts.refresh()
         if camera not in roster.config.cameras:
             raise NotFoundError(f"the site has no camera {camera}")
         call = Call(method, (camera, *arguments))

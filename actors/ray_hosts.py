@@ -2,7 +2,6 @@
 
 import logging
 import pickle
-import threading
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -17,22 +16,35 @@ from crosscam.errors import UnavailableError
 #: What Ray, gRPC and TCP add to each call and to each reply.
 CALL_OVERHEAD_BYTES = 900
 REPLY_OVERHEAD_BYTES = 500
-_POLL_S = 1.0
 
 log = logging.getLogger(__name__)
 
 
 class RayHosts:
-    """The camera actors of the site that this process is part of."""
+    """The camera actors of the site, as a process on its head sees them."""
 
     def __init__(self) -> None:
-        self.roster = board.latest_roster()
+        roster = board.latest_roster()
+        self._folder = roster.folder
+        self._latest = -1, roster
         self._handles: dict[str, Any] = {}
         self._overdue: dict[str, ray.ObjectRef] = {}
-        threading.Thread(target=self._follow_roster, name="roster", daemon=True).start()
+        for host in roster.hosts:
+            self._handle(host)
+
+    @property
+    def roster(self) -> Roster:
+        stamp = board.roster_stamp(self._folder)
+        known, roster = self._latest
+        if stamp != known:
+            roster = board.latest_roster()
+            self._latest = stamp, roster
+            for host in self._handles.keys() - roster.hosts.keys():
+                self._handles.pop(host, None)
+                self._overdue.pop(host, None)
+        return roster
 
     def refresh(self) -> Roster:
-        self.roster = board.latest_roster(self.roster)
         return self.roster
 
     def publish_model(self, model: bytes) -> None:
@@ -46,7 +58,7 @@ class RayHosts:
             if handle is None or (lane.hurried and self._is_overdue(host)):
                 outcomes[host] = Outcome(error=UnavailableError("it is not answering"))
                 continue
-            payload = pickle.dumps((self.roster.version, call), pickle.HIGHEST_PROTOCOL)
+            payload = pickle.dumps(call, pickle.HIGHEST_PROTOCOL)
             reference = getattr(handle, lane.value).remote(payload)
             sent[reference] = host, len(payload) + CALL_OVERHEAD_BYTES
         if not sent:
@@ -97,13 +109,4 @@ class RayHosts:
                 self._handles[host] = ray.get_actor(host)
             except ValueError:
                 return None
-        return self._handles[host]
-
-    def _follow_roster(self) -> None:
-        while ray.is_initialized():
-            try:
-                for host in self.refresh().hosts:
-                    self._handle(host)
-            except ray.exceptions.RayError as error:
-                log.warning("cannot read the site's cameras: %s", error)
-            time.sleep(_POLL_S)
+        return self._handles.get(host)

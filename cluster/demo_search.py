@@ -30,7 +30,7 @@ def run(client: Client, truth: Truth, strategy: str, say: Callable[[str], None])
         strategy=strategy,
         reason="The demo's search",
     )
-    reply, found = client.search(request), set()
+    reply, found = client.search(request), set[str]()
     while True:
         hits = [result for result in reply.results if result.id in wanted]
         found.update(result.id for result in hits)

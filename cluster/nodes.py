@@ -35,7 +35,7 @@ class Nodes:
 
         from actors.board import on_node
 
-        task = ray.remote(generator).options(  # type: ignore[call-overload]
+        task = ray.remote(generator).options(
             num_cpus=0,
             max_retries=0,
             resources=on_node(self._addresses[node]),

@@ -27,6 +27,8 @@ DEFAULT_ENV = {
     "RAY_ROTATION_BACKUP_COUNT": "1",
     # The workers are the product, not background jobs.
     "RAY_worker_niceness": "0",
+    # Hosts and replicas run side by side, and each does only small matrix products.
+    "OPENBLAS_NUM_THREADS": "1",
     "RAY_task_events_report_interval_ms": "0",
     "RAY_enable_metrics_collection": "0",
     # Actors reserve no GPU, and share whichever the node has.

@@ -31,7 +31,7 @@ def embedded_ray(folder: SiteFolder) -> Iterator[None]:
     others = set(psutil.Process().children(recursive=True))
     with _scratch_folder(folder.run_dir / "ray") as scratch:
         try:
-            context = ray.init(
+            ray.init(
                 "local",
                 namespace=NAMESPACE,
                 include_dashboard=False,
@@ -39,7 +39,7 @@ def embedded_ray(folder: SiteFolder) -> Iterator[None]:
                 logging_level=logging.ERROR,
                 _temp_dir=str(scratch),
             )
-            (scratch / "address").write_text(context.address_info["gcs_address"])
+            (scratch / "address").write_text(ray.get_runtime_context().gcs_address)
             yield
         finally:
             with _uninterrupted():
@@ -70,7 +70,10 @@ def cluster_ray(address: str) -> Iterator[None]:
 
 @contextmanager
 def _scratch_folder(link: Path) -> Iterator[Path]:
-    """Yield a folder for Ray's logs and sockets, whose paths must be short; `link` leads to it."""
+    """Yield a folder for Ray's logs and sockets, whose paths must be short; `link` leads to it.
+
+    After a failure it stays until the next start.
+    """
 
     def remove() -> None:
         if link.is_symlink():
@@ -83,8 +86,10 @@ def _scratch_folder(link: Path) -> Iterator[Path]:
     link.symlink_to(tempfile.mkdtemp(prefix="crosscam-", dir=None if short else "/tmp"))
     try:
         yield link.resolve()
-    finally:
+    except KeyboardInterrupt:
         remove()
+        raise
+    remove()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Running a site: Ray, the camera actors, then the HTTP service."""
 
+import itertools
 import logging
 import signal
 import socket
@@ -8,9 +9,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cluster import run_state
+from cluster import logs, run_state
 from cluster.ray_start import cluster_ray, embedded_ray
 from crosscam.backbones import load_backbone
 from crosscam.camera.models import needed_files
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from cluster.supervisor import Supervisor
 
 _STEP_S = 0.5
+_STEPS_BETWEEN_PRUNES = 600
 #: The site opens after this long even if some cameras are still starting.
 _START_PATIENCE_S = 600
 
@@ -36,9 +39,12 @@ class RunningSite:
         """Look after the site until a signal interrupts, or the cluster dies."""
         import ray
 
+        session = ray._private.worker.global_worker.node.get_logs_dir_path()
         try:
-            while True:
+            for step in itertools.count():
                 self.supervisor.step()
+                if step % _STEPS_BETWEEN_PRUNES == 0:
+                    logs.prune(Path(session))
                 time.sleep(_STEP_S)
         except ray.exceptions.RayError as error:
             raise UnavailableError("the Ray cluster has stopped answering") from error

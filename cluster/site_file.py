@@ -71,7 +71,8 @@ def _dump(value: Any) -> str:
 
 
 def _section(text: str, name: str) -> tuple[yaml.Node, yaml.Node]:
-    for key, value in yaml.compose(text, yaml.CSafeLoader).value:
+    root = yaml.compose(text, yaml.CSafeLoader)
+    for key, value in root.value if root else ():
         if key.value == name:
             return key, value
     raise KeyError(name)

@@ -3,7 +3,6 @@
 import itertools
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import ray
@@ -18,6 +17,8 @@ from crosscam.config import SiteConfig
 from crosscam.errors import CrosscamError
 from crosscam.site_folder import SiteFolder
 
+_REST_S = 10.0
+
 
 class Supervisor:
     """Owns the camera actors, which end with this process. Ray restarts one that dies."""
@@ -31,10 +32,13 @@ class Supervisor:
         self._actors: dict[str, Any] = {}
         #: The call that each host must answer before the roster counts as applied there.
         self._pending: dict[str, ray.ObjectRef] = {}
-        self._stamp = run_state.config_stamp(folder)
+        #: When to replace each host that could not start.
+        self._failed: dict[str, float] = {}
+        self._stamp = ""
         self._config = config
         self._model_files = self._publish_models(config)
         board.put("model", folder.model_file.read_bytes() if folder.model_file.exists() else b"")
+        board.publish_roster(self.roster)
 
     @property
     def settled(self) -> bool:
@@ -45,20 +49,17 @@ class Supervisor:
         """Take up whatever has changed since the last step."""
         self._reread_cameras()
         self._collect_replies()
+        self._drop_failed()
         hosts = place(
             self._camera_nodes(), self._config.cameras_per_actor, self._hosts, self._names
         )
         established = self._folder.established(self._config.cameras)
         moved = hosts != self._hosts or self._config is not self.roster.config
         reset = bool(self.roster.established - established)
-        if moved or established != self.roster.established or not self.roster.version:
-            self.roster = replace(
-                self.roster,
-                config=self._config,
-                hosts={name: host.cameras for name, host in hosts.items()},
-                established=established,
-                model_files=self._model_files,
-                version=time.time_ns(),
+        if moved or established != self.roster.established:
+            cameras = {name: host.cameras for name, host in hosts.items()}
+            self.roster = Roster(
+                self._folder, self._config, cameras, established, self._model_files
             )
             board.publish_roster(self.roster)
         if moved or reset:
@@ -91,8 +92,15 @@ class Supervisor:
             except ray.exceptions.RayError as error:
                 cause = str(error).strip().splitlines()[-1]
                 self._warn(f"The host of {self._hosts[name].cameras[0]} failed: {cause}")
+                self._failed.setdefault(name, time.monotonic() + _REST_S)
+                del self._pending[name]
+
+    def _drop_failed(self) -> None:
+        for name in [name for name, due in self._failed.items() if due < time.monotonic()]:
+            del self._failed[name]
+            if self._hosts.pop(name, None):
+                self._pending.pop(name, None)
                 ray.kill(self._actors.pop(name))
-                del self._pending[name], self._hosts[name]
 
     def _reread_cameras(self) -> None:
         stamp = run_state.config_stamp(self._folder)
@@ -102,7 +110,7 @@ class Supervisor:
         try:
             written = self._folder.load()
             config = self._config.model_copy(update={"cameras": written.cameras})
-            if config != self._config:
+            if written.cameras != self._config.cameras:
                 self._model_files = self._publish_models(config)
                 self._config = config
         except CrosscamError as error:

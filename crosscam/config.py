@@ -93,7 +93,7 @@ class CameraConfig(Settings):
 class SearchConfig(Settings):
     """The defaults of a search."""
 
-    strategy: Annotated[Strategy, BeforeValidator(_named)] = Strategy()
+    strategy: Annotated[Strategy, BeforeValidator(_named)] = Strategy.model_validate({})
     budget: int = Field(default=DEFAULT_BUDGET, ge=1)
     #: How long a round waits for a camera.
     deadline_s: float = Field(default=3, gt=0, le=300)

@@ -18,7 +18,8 @@ def demo(
         typer.Option("--check", help="Run one search, and exit 0 only if it finds its target."),
     ] = False,
     compare: Annotated[
-        bool, typer.Option("--compare", help="Run that search with the paper's OC+OE as well.")
+        bool,
+        typer.Option("--compare", help="Run that search with OC+OE at the paper's settings too."),
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other streets.")] = 0,
     keep: Annotated[
@@ -62,9 +63,10 @@ def demo(
             found = demo_search.run(client, truth, "default", typer.echo)
             if compare:
                 demo_search.run(client, truth, "oc+oe", typer.echo)
-            if check and not found:
-                raise NotFoundError("the search did not find its target")
             if check:
+                stack.close()
+                if not found:
+                    raise NotFoundError("the search did not find its target")
                 return
         typer.echo(f"The site is up at {site.url}, from {folder.path}. Ctrl-C stops it.")
         typer.echo(f"Open the console, signed in and with sample queries:\n{client.console_link()}")

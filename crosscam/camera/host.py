@@ -145,7 +145,7 @@ class CameraHost:
     def _camera(self, name: str) -> Camera:
         camera = self._cameras.get(name)
         if camera is None:
-            raise UnavailableError(self._problems.get(name, "its gallery is being opened"))
+            raise UnavailableError(self._problems.get(name, "its gallery is not open yet"))
         return camera
 
     def _open(self, name: str, roster: Roster) -> None:

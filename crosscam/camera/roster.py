@@ -23,7 +23,6 @@ class Roster:
     established: frozenset[str] = frozenset()
     #: For each model that nodes must fetch from the head, its files' names and hashes.
     model_files: Mapping[ModelSettings, Mapping[str, str]] = field(default_factory=dict)
-    version: int = 0
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -229,8 +229,8 @@ class GalleryStore:
         with self._reader.transaction() as db:
             rows = db.execute(_CROPS + clause, values).fetchall()
         return [
-            Crop(camera, *row[:6], box=row[6] and tuple(json.loads(row[6])), arrival=row[7])
-            for row in rows
+            Crop(camera, name, time, image, track, source, at, box and tuple(json.loads(box)), came)
+            for name, time, image, track, source, at, box, came in rows
         ]
 
     def _vectors(self, clause: str, values: Sequence[object]) -> Vectors:
