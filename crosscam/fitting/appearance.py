@@ -13,6 +13,8 @@ from crosscam.gallery.appearance import Appearance
 _MEAN_PRIOR = 30
 #: Neighbours join a visit at cosines that are this many times as common as among strangers.
 _VISIT_ODDS = 5.0
+#: And no more than this many standard deviations below the usual cosine.
+_VISIT_SPREAD = 1.25
 _NEVER = 2.0
 
 
@@ -77,4 +79,7 @@ def _visit_rule(sample: Sample, looks: np.ndarray, rng: np.random.Generator) -> 
     if doubtful[-1]:
         return _NEVER, 1.0
     threshold = bars[np.flatnonzero(np.r_[True, doubtful])[-1]]
+    # Companions are more alike than strangers, so the low end of what is left goes too.
+    alike = neighbours[neighbours > threshold]
+    threshold = max(threshold, alike.mean() - _VISIT_SPREAD * alike.std())
     return float(threshold), float(np.clip(neighbours[neighbours > threshold].mean(), 0, 1))

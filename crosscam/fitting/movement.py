@@ -58,11 +58,13 @@ class MovementFit:
 
     def weigh(self, names: Sequence[str]) -> dict[str, float]:
         """Return the mixture of the named estimates under which the held-out are likeliest."""
-        likelihoods = np.column_stack([self._likelihoods[name] for name in names]) + 1e-30
-        weights = np.full(len(names), 1 / len(names), np.float32)
+        likelihoods = (
+            np.column_stack([self._likelihoods[name] for name in names]).astype(float) + 1e-30
+        )
+        weights = np.full(len(names), 1 / len(names))
         for _ in range(60):
             earned = weights * ((self._unseen_weights / (likelihoods @ weights)) @ likelihoods) + 1
-            weights = (earned / earned.sum()).astype(np.float32)
+            weights = earned / earned.sum()
         return dict(zip(names, weights.tolist(), strict=True))
 
     def density(self, kinds: Collection[str] | None = None) -> np.ndarray:

@@ -80,10 +80,10 @@ class Scanner:
                 f"the query has {len(self.vector)} numbers, but the site's embeddings have "
                 f"{vectors.shape[1]}; embed it with the site's backbone"
             )
-        dots = np.empty((1, len(vectors)), np.float32)
-        simsimd.cdist(self._codes, vectors, "dot", out=dots)
-        products = dots[0]
-        products *= piece.columns.scales[piece.start : piece.stop]
+        # Not `out=`: with it, SimSIMD 6.5 drops a reference to None on each call, and Python 3.11
+        # aborts once there are none left.
+        dots = np.asarray(simsimd.cdist(self._codes, vectors, "dot", out_dtype="float32"))
+        products = dots[0] * piece.columns.scales[piece.start : piece.stop]
         products *= self._scale
         return products
 
