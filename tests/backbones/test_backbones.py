@@ -57,9 +57,10 @@ def test_onnx_gets_the_stated_preprocessing_from_many_threads(flattening_onnx):
 def test_first_use_in_a_new_process_does_not_deadlock_or_load_heavy_modules(flattening_onnx):
     config = BackboneConfig(kind="onnx", path=flattening_onnx, preprocessing=SMALL)
     program = f"""
-import sys, numpy
+import sys, time, numpy
 from crosscam.backbones import BackboneConfig, load_backbone
-sys.setswitchinterval(1e-6)
+version = numpy.lib.NumpyVersion  # OpenVINO's set-up calls it; let other threads run meanwhile.
+numpy.lib.NumpyVersion = lambda text: time.sleep(0.2) or version(text)
 backbone = load_backbone(BackboneConfig.model_validate_json({config.model_dump_json()!r}))
 assert len(backbone.embed(numpy.ones((16, 8, 4, 3), "uint8"))) == 16
 assert not any(sys.modules.get(name) for name in ("torch", "scipy", "openvino_telemetry"))
