@@ -33,6 +33,25 @@ def run() -> None:
 
 
 @app.command()
+def pause() -> None:
+    """On the head: stop the site and leave Ray running, as `restore` and `reindex` need."""
+    from cluster.node import control
+    from cluster.node.files import NodeFiles
+
+    control.pause(NodeFiles())
+    note("The site is stopped, and nothing is recorded, until 'crosscam node resume'.")
+
+
+@app.command()
+def resume() -> None:
+    """On the head: start the site again after `pause`."""
+    from cluster.node import control
+    from cluster.node.files import NodeFiles
+
+    note(f"The site listens on the head at {control.resume(NodeFiles())}")
+
+
+@app.command()
 def stop() -> None:
     """Stop every Ray process on this machine and, from the head, on the edge nodes."""
     from cluster.node import control

@@ -8,9 +8,10 @@ from pathlib import Path
 import psutil
 import yaml
 
+from cluster import run_state
 from cluster.node.files import NodeFiles, Plan
 from cluster.node.supervisor import PROGRAMS, SITE_GRACE_S, stop_ray
-from crosscam.errors import UnavailableError
+from crosscam.errors import InputError, UnavailableError
 from crosscam.site_folder import SiteFolder
 
 SITE_START_S = 600.0
@@ -25,6 +26,7 @@ def start(files: NodeFiles, plan: Plan) -> str | None:
     if files.supervisor() is None:
         files.plan_file.write_text(plan.model_dump_json())
         files.failure_file.unlink(missing_ok=True)
+        files.pause_file.unlink(missing_ok=True)
         if site:
             site.url_file.unlink(missing_ok=True)
         subprocess.Popen(
@@ -34,7 +36,30 @@ def start(files: NodeFiles, plan: Plan) -> str | None:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-    return _wait_for_site(site, files) if site else None
+    try:
+        return _wait_for_site(site, files) if site else None
+    except UnavailableError:
+        stop(files)  # `ray down` does not reach a head whose start has failed.
+        raise
+
+
+def pause(files: NodeFiles) -> None:
+    """Stop the head's site, and leave Ray running."""
+    site = _site_of(files)
+    files.pause_file.touch()
+    deadline = time.monotonic() + STOP_S
+    while run_state.is_running(site):
+        if time.monotonic() > deadline:
+            raise UnavailableError(f"the site has not stopped; see {files.log_file}")
+        time.sleep(0.25)
+
+
+def resume(files: NodeFiles) -> str:
+    """Start the paused site again, and return its address."""
+    site = _site_of(files)
+    files.failure_file.unlink(missing_ok=True)
+    files.pause_file.unlink(missing_ok=True)
+    return _wait_for_site(site, files)
 
 
 def stop(files: NodeFiles) -> list[str]:
@@ -55,6 +80,13 @@ def stop(files: NodeFiles) -> list[str]:
     return _stop_edge_nodes() if is_head else []
 
 
+def _site_of(files: NodeFiles) -> SiteFolder:
+    site = files.plan().site
+    if site is None or files.supervisor() is None:
+        raise InputError("this machine is not the head of a running cluster")
+    return SiteFolder(site)
+
+
 def _wait_for_site(site: SiteFolder, files: NodeFiles) -> str:
     deadline = time.monotonic() + SITE_START_S
     while not files.failure_file.exists() and time.monotonic() < deadline:
@@ -62,7 +94,6 @@ def _wait_for_site(site: SiteFolder, files: NodeFiles) -> str:
             return site.url_file.read_text().strip()
         time.sleep(0.25)
     cause = files.failure_file.read_text() if files.failure_file.exists() else "it is slow"
-    stop(files)  # `ray down` does not reach a head whose start has failed.
     raise UnavailableError(f"the site did not start ({cause}); see {files.log_file}")
 
 

@@ -40,6 +40,11 @@ class NodeFiles:
         return self.path / "node.failure"
 
     @property
+    def pause_file(self) -> Path:
+        """While it exists, the head runs Ray without the site."""
+        return self.path / "node.pause"
+
+    @property
     def pid_file(self) -> Path:
         return self.path / "node.pid"
 

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -19,12 +20,14 @@ from pathlib import Path
 import psutil
 from filelock import Timeout
 
+from cluster import logs
 from cluster.node.files import NodeFiles, Plan
 from cluster.ray_env import node_env
 from crosscam.errors import ConflictError
 
 LOG_BYTES = 10_000_000
 KEPT_RAY_SESSIONS = 3
+PRUNE_EVERY_S = 300.0
 SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 30.0
 SITE_GRACE_S = 30.0
 PROGRAMS = Path(sys.executable).parent
@@ -87,12 +90,21 @@ class _Supervisor:
         if _end(starter, grace_s=0) != 0 or not (daemons := _ray_daemons()):
             _log.info("Ray did not start")
         elif self._plan.site is None:
-            self._watch(daemons)
+            while self._watch(daemons, until=_after(PRUNE_EVERY_S)):
+                logs.prune(_ray_folder() / "session_latest" / "logs")
         else:
-            serve = ["serve", str(self._plan.site), "--address", "auto"]
-            site = self._spawn([str(PROGRAMS / "crosscam"), *serve])
-            self._watch([site, *daemons])
+            self._serve(daemons)
+
+    def _serve(self, daemons: list[psutil.Process]) -> None:
+        """Run the site whenever it is not paused, until it or Ray ends."""
+        paused = self._files.pause_file.exists
+        command = [str(PROGRAMS / "crosscam"), "serve", str(self._plan.site), "--address", "auto"]
+        while self._watch(daemons, until=lambda: not paused()):
+            site = self._spawn(command)
+            pausing = self._watch([site, *daemons], until=paused)
             _end(site, grace_s=SITE_GRACE_S if all(map(_alive, daemons)) else 0)
+            if not pausing:
+                return
 
     def _spawn(self, command: list[str]) -> psutil.Popen:
         _log.info("running %s", " ".join(command))
@@ -107,10 +119,14 @@ class _Supervisor:
         threading.Thread(target=self._copy_to_log, args=[process], daemon=True).start()
         return process
 
-    def _watch(self, processes: list[psutil.Process]) -> None:
-        """Return when one of the processes has ended, or the node is to stop."""
-        while all(map(_alive, processes)) and not self._stopping.wait(0.25):
-            pass
+    def _watch(
+        self, processes: list[psutil.Process], until: Callable[[], bool] = lambda: False
+    ) -> bool:
+        """Wait for `until()`. Return False if a process ends first, or the node is to stop."""
+        while not self._stopping.wait(0.25) and all(map(_alive, processes)):
+            if until():
+                return True
+        return False
 
     def _copy_to_log(self, process: psutil.Popen) -> None:
         with process.stdout as lines:
@@ -144,8 +160,17 @@ def _ray_daemons() -> list[psutil.Process]:
     ]
 
 
+def _after(seconds: float) -> Callable[[], bool]:
+    due = time.monotonic() + seconds
+    return lambda: time.monotonic() > due
+
+
+def _ray_folder() -> Path:
+    return Path(os.environ.get("RAY_TMPDIR", "/tmp"), "ray")
+
+
 def _prune_sessions() -> None:
     """Ray rotates each log file, but keeps the folder of every start for ever."""
-    sessions = sorted(Path(os.environ.get("RAY_TMPDIR", "/tmp"), "ray").glob("session_2*"))
+    sessions = sorted(_ray_folder().glob("session_2*"))
     for session in sessions[:-KEPT_RAY_SESSIONS]:
         shutil.rmtree(session, ignore_errors=True)

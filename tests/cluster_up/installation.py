@@ -103,6 +103,9 @@ class Installation:
         self.close_tunnel()
         return self.laptop.run(self._ray("down -y ray_cluster.yaml"))
 
+    def on_head(self, command):
+        return self.laptop.run(self._ray(f"exec ray_cluster.yaml '{command}'"))
+
     def open_tunnel(self):
         attach = self._ray("attach ray_cluster.yaml -p 8000")
         self._tunnel = self.laptop.spawn(attach, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)

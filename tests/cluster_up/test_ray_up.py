@@ -1,5 +1,6 @@
 """The life of one cluster, from `ray up` of the shipped file to `ray down`, in order."""
 
+import shutil
 import socket
 import ssl
 import time
@@ -129,10 +130,22 @@ def test_a_round_goes_on_without_a_worker_that_is_cut_off(cluster, photo):
     assert found == WESTERN
 
 
-def test_a_worker_comes_back_from_a_power_cut_with_its_galleries(cluster, photo):
+def test_after_a_power_cut_a_worker_is_back_but_never_with_an_empty_gallery(cluster, photo):
+    cluster.on_head("crosscam backup ~/crosscam/site ~/backup --address auto")
     cluster.west.power_off()
     cluster.wait_for(EASTERN)
+    (lost,) = cluster.west.home.glob("crosscam/site/cameras/west_2-*")
+    shutil.rmtree(lost)
     cluster.boot(cluster.west)
+    cluster.wait_for([*EASTERN, "west-1"])
+    reply = cluster.client.search(photo)
+    assert (reply.missing, targets(reply)) == (["west-2"], [*EASTERN, "west-1"])
+
+
+def test_a_backup_puts_a_lost_gallery_back_on_its_node(cluster, photo):
+    cluster.on_head("crosscam node pause")
+    cluster.on_head("crosscam restore ~/backup ~/crosscam/site --address auto")
+    cluster.on_head("crosscam node resume")
     assert_whole(cluster, photo)
 
 
