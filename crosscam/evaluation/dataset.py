@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from crosscam.errors import InputError
 from crosscam.records.schema import seconds
 
+CROPS_PER_CAMERA = 3
 CROSS_CAMERA_RULE = (
     "a true match is a gallery sighting with the query's identity on another camera, "
     "so matches on the query's own camera do not count"
@@ -52,6 +53,11 @@ class Dataset:
         names = (part["camera"].unique().to_pylist() for part in (self.queries, self.gallery))
         return sorted(set().union(*names))
 
+    @property
+    def budget(self) -> int:
+        """The crops in a round, unless a trial states another budget."""
+        return CROPS_PER_CAMERA * len(self.cameras)
+
     @cached_property
     def query_labels(self) -> Labels:
         return self._labels(self.queries)
@@ -59,6 +65,11 @@ class Dataset:
     @cached_property
     def gallery_labels(self) -> Labels:
         return self._labels(self.gallery)
+
+    @cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        """The count of gallery rows at each of `cameras`."""
+        return np.bincount(self.gallery_labels.camera, minlength=len(self.cameras))
 
     def sightings_of(self, query: int) -> NDArray[np.int64]:
         """Return the gallery's rows that show a query's identity, on any camera."""
@@ -83,6 +94,10 @@ class Dataset:
         """Keep a random choice of the queries."""
         rows = np.random.default_rng(seed).permutation(len(self.queries))[:most]
         return replace(self, queries=self.queries.take(np.sort(rows)))
+
+    def without_images(self) -> Self:
+        parts = (self.train, self.queries, self.gallery)
+        return type(self)(*(p.select([n for n in p.column_names if n != "image"]) for p in parts))
 
     def held_out(self, queries: int, seed: int = 0) -> Self:
         """Return a data set of the train split alone, on which settings may be chosen.

@@ -17,19 +17,19 @@ PROBABILITY_EDGES = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one query's true matches.
+    """What became of one query's true matches; with a target time, of the closest alone.
 
     Attributes:
         rounds: The round in which each was uploaded, from 1.
         ranks: Their places from 1, ascending, where the query's identity on its own camera is
             ignored, as in the Market-1501 protocol.
-        desired_rank: The place of the one nearest the target time, among all uploads.
+        desired_rank: With a target time, the closest one's place among all uploads.
         calibration: (3, bins) for each band of probability, the count of uploads, the sum of
             their probabilities, and the count of those that show the target.
     """
 
     rounds: NDArray[np.int64]
-    ranks: NDArray[np.int64]
+    ranks: NDArray[np.int64] | None = None
     desired_rank: int | None = None
     calibration: NDArray[np.float64] | None = None
 
@@ -49,11 +49,13 @@ class Metrics(BaseModel):
 
     queries: int
     mTN: float
-    mAP: float
-    rank: dict[int, float]
     #: Of all true matches, those uploaded by the end of round 1, 2, ...
     recall: list[float]
-    pR: dict[int, float] | None = None
+    mAP: float | None = None
+    rank: dict[int, float] = {}
+    #: mTN from `Outcome.ranks`: as if the target's sightings on the query's camera were free.
+    mTN_own_free: float | None = None
+    pR: dict[int, float] = {}
     mpR: float | None = None
     calibration: list[Band] = []
 
@@ -73,23 +75,21 @@ def calibration_counts(
     return np.array([np.bincount(band, weight, len(PROBABILITY_EDGES) - 1) for weight in weights])
 
 
-def summarise(outcomes: Sequence[Outcome]) -> Metrics:
+def summarise(outcomes: Sequence[Outcome], budget: int) -> Metrics:
     """Return the metrics of one or more queries, each of which has a true match."""
     rounds = np.concatenate([outcome.rounds for outcome in outcomes])
-    precision = [np.mean(np.arange(1, len(o.ranks) + 1) / o.ranks) for o in outcomes]
-    first = np.array([outcome.ranks[0] for outcome in outcomes])
-    desired = np.array([o.desired_rank for o in outcomes if o.desired_rank is not None])
-    counts = [outcome.calibration for outcome in outcomes if outcome.calibration is not None]
-    return Metrics(
-        queries=len(outcomes),
-        mTN=rounds.mean(),
-        mAP=100 * float(np.mean(precision)),
-        rank=_within(first, RANKS),
-        recall=list(_within(rounds, range(1, RECALL_ROUNDS + 1)).values()),
-        pR=_within(desired, RANKS) if len(desired) else None,
-        mpR=desired.mean() if len(desired) else None,
-        calibration=_bands(np.sum(counts, axis=0)) if counts else [],
-    )
+    recall = _within(rounds, range(1, RECALL_ROUNDS + 1))
+    metrics = Metrics(queries=len(outcomes), mTN=rounds.mean(), recall=list(recall.values()))
+    if ranks := [outcome.ranks for outcome in outcomes if outcome.ranks is not None]:
+        precision = [np.mean(np.arange(1, len(places) + 1) / places) for places in ranks]
+        metrics.mAP = 100 * float(np.mean(precision))
+        metrics.rank = _within(np.array([places[0] for places in ranks]), RANKS)
+        metrics.mTN_own_free = float(np.ceil(np.concatenate(ranks) / budget).mean())
+    if desired := [outcome.desired_rank for outcome in outcomes if outcome.desired_rank]:
+        metrics.pR, metrics.mpR = _within(np.array(desired), RANKS), float(np.mean(desired))
+    if counts := [outcome.calibration for outcome in outcomes if outcome.calibration is not None]:
+        metrics.calibration = _bands(np.sum(counts, axis=0))
+    return metrics
 
 
 def _within(places: NDArray[np.int64], limits: Sequence[int]) -> dict[int, float]:

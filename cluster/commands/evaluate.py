@@ -1,0 +1,116 @@
+"""`crosscam evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cluster.commands._output import JsonOption, note, print_json, progress
+from cluster.commands._site import ModelsOption
+from crosscam.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from crosscam.evaluation.study import Report
+    from crosscam.evaluation.trials import Trial
+
+_MOST_JOBS = 4
+
+
+def evaluate(
+    data: Annotated[
+        list[Path], typer.Argument(help="Tables with identity and split, or data sets' folders.")
+    ],
+    strategy: Annotated[
+        list[str] | None, typer.Option(help="Run only this strategy. May be repeated.")
+    ] = None,
+    ablation: Annotated[
+        bool, typer.Option("--ablation", help="Run the default less each of its parts.")
+    ] = False,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(help="Vary alpha, beta, gamma0, gamma1 or budget: `alpha=0.1,1,10`."),
+    ] = None,
+    budget: Annotated[
+        int | None, typer.Option(min=1, help="Crops in a round; 3 for each camera by default.")
+    ] = None,
+    queries: Annotated[
+        int | None, typer.Option(min=1, help="Run only this many queries, chosen at random.")
+    ] = None,
+    plots: Annotated[Path | None, typer.Option(help="A folder for plots.", file_okay=False)] = None,
+    backbone: Annotated[
+        str | None, typer.Option(help="Embed the images with this backbone, such as 0277.")
+    ] = None,
+    models: ModelsOption = None,
+    zone: Annotated[str, typer.Option(help="For times that name no zone.")] = "UTC",
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Processes; one a core, up to 4, by default.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit on the train split, run the strategies on the queries, and print the metrics.
+
+    A table with neither embeddings nor images gets the held-out likelihood of movement alone.
+    """
+    from cluster.commands._reports import print_report
+    from cluster.commands._tables import embedded
+    from cluster.placement import machine_size
+    from crosscam.evaluation import plans
+    from crosscam.evaluation.study import Report, movement_likelihoods
+    from crosscam.records.tables import read_table
+
+    if ablation and (strategy or sweep):
+        raise InputError("--ablation goes with neither --strategy nor --sweep")
+    if sweep:
+        trials = [trial for text in sweep for trial in plans.sweep(text, strategy or ())]
+    elif ablation:
+        trials = plans.ablation()
+    else:
+        trials = plans.only(strategy) if strategy else plans.comparison()
+    trials = [trial.model_copy(update={"budget": trial.budget or budget}) for trial in trials]
+    jobs = jobs or min(machine_size()[0], _MOST_JOBS)
+
+    reports = []
+    for path in data:
+        table = read_table(path, zone=zone, images=True)
+        searchable = backbone or {"embedding", "image"}.intersection(table.column_names)
+        if searchable:
+            table = embedded(table, path, backbone, models)
+            report = _search_report(path, table, trials, queries, jobs, plots)
+        else:
+            note(f"{path} has no embeddings, so only movement is evaluated")
+            report = Report(data=str(path), cameras=len(table["camera"].unique()))
+        if ablation or not searchable:
+            report.movement = movement_likelihoods(table)
+        reports.append(report)
+        if not as_json:
+            print_report(report)
+    if as_json:
+        print_json(reports[0] if len(reports) == 1 else reports)
+
+
+def _search_report(
+    path: Path,
+    table: "pa.Table",
+    trials: "list[Trial]",
+    queries: int | None,
+    jobs: int,
+    plots: Path | None,
+) -> "Report":
+    from crosscam.evaluation.dataset import Dataset
+    from crosscam.evaluation.study import study
+
+    dataset = Dataset.of(table)
+    dataset = dataset.with_queries(queries) if queries else dataset
+    if plots:
+        plots.mkdir(parents=True, exist_ok=True)
+    note(f"{path}: fitting, then {len(trials)} runs of {len(dataset.queries):,} queries")
+    with progress("Runs", len(trials)) as advance:
+        report, model = study(str(path), dataset, trials, jobs, advance)
+    if plots:
+        from crosscam.evaluation.plots import draw_all
+
+        for drawn in draw_all(report, dataset, model, plots / path.resolve().stem):
+            note(f"Drew {drawn}")
+    return report

@@ -1,0 +1,126 @@
+"""An evaluation: fit on the train split, tune the baselines, and run every trial."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
+
+from crosscam.errors import InputError
+from crosscam.evaluation.dataset import Dataset, split_of
+from crosscam.evaluation.metrics import Metrics, summarise
+from crosscam.evaluation.trials import Fitting, Trial
+from crosscam.evaluation.workers import Submit, Worker, workers
+from crosscam.site_model import SiteModel
+
+#: The size of a crop, where the table has no images.
+CROP_BYTES = 3000
+_QUERIES_A_TASK = 200
+_QUERIES_WEIGHED = 20
+
+
+class Result(BaseModel):
+    """A trial, with the settings that tuning chose, and how it went."""
+
+    trial: Trial
+    metrics: Metrics
+    #: Bytes both ways until a true match has come: a first round's, and mTN - 1 later rounds'.
+    #: Those are measured on a few queries, with each camera as a host of its own.
+    bytes_sent: float
+
+
+class Report(BaseModel):
+    """What `crosscam evaluate` prints for one data set."""
+
+    data: str
+    cameras: int
+    gallery: int = 0
+    budget: int = 0
+    queries: int = 0
+    #: Queries left out for having no true match.
+    skipped: int = 0
+    results: list[Result] = []
+    #: Each estimate's mean log density of held-out objects' next camera and delay, in nats.
+    movement: dict[str, float] = {}
+
+
+def needs_model(trial: Trial) -> bool:
+    return trial.strategy.order not in ("cosine", "time") or trial.strategy.split == "dacm"
+
+
+def study(
+    name: str,
+    dataset: Dataset,
+    trials: Sequence[Trial],
+    jobs: int = 1,
+    advance: Callable[[float], None] = lambda amount: None,
+) -> tuple[Report, SiteModel | None]:
+    """Return the report, and the model fitted with labels. Each trial calls `advance` by 1."""
+    queries = dataset.answerable()
+    fittings = {trial.fitting for trial in trials if needs_model(trial)}
+    if fittings and not len(dataset.train):
+        raise InputError(
+            "no row has the split 'train', so only appearance, pattern-c and pattern-ce can run"
+        )
+    crop_bytes = CROP_BYTES
+    if "image" in dataset.gallery.column_names:
+        crop_bytes = pc.mean(pc.binary_length(dataset.gallery["image"])).as_py() or CROP_BYTES
+
+    with workers(dataset.without_images(), jobs) as submit:
+        fitting = {kind: submit(Worker.fit, kind) for kind in fittings}
+        trials = _tuned(trials, submit)
+        models = {kind: future.result() for kind, future in fitting.items()}
+        tasks = [
+            queries[at : at + _QUERIES_A_TASK] for at in range(0, len(queries), _QUERIES_A_TASK)
+        ]
+        few = queries[:: -(-len(queries) // _QUERIES_WEIGHED)]
+        pending: list[tuple[Future, list[Future]]] = []
+        for trial in trials:
+            model = models.get(trial.fitting)
+            weighing = submit(Worker.weigh, trial, model, few, crop_bytes)
+            pending.append((weighing, [submit(Worker.run, trial, model, task) for task in tasks]))
+
+        results = []
+        for trial, (weighing, running) in zip(trials, pending, strict=True):
+            outcomes = []
+            while running:
+                outcomes += running.pop(0).result()
+                advance(1 / len(tasks))
+            metrics = summarise(outcomes, trial.budget or dataset.budget)
+            first, later = weighing.result()
+            sent = first + (metrics.mTN - 1) * later
+            results.append(Result(trial=trial, metrics=metrics, bytes_sent=sent))
+    model = models.get(Fitting())
+    report = Report(
+        data=name,
+        cameras=len(dataset.cameras),
+        gallery=len(dataset.gallery),
+        budget=next((t.budget for t in trials if t.budget and not t.swept), dataset.budget),
+        queries=len(queries),
+        skipped=len(dataset.queries) - len(queries),
+        results=results,
+    )
+    return report, model
+
+
+def movement_likelihoods(table: pa.Table) -> dict[str, float]:
+    """Return `Report.movement`, fitted on the train split, or on half of the identities if none."""
+    from crosscam.fitting.movement import held_out_likelihood
+
+    if "identity" not in table.column_names:
+        raise InputError("evaluation needs the column 'identity', which the table lacks")
+    train = split_of(table, "train") if "split" in table.column_names else table.slice(0, 0)
+    identities = (
+        train["identity"].unique() if len(train) else table["identity"].unique().sort()[::2]
+    )
+    known = pc.is_in(table["identity"], identities)
+    return held_out_likelihood(table.filter(known), table.filter(pc.invert(known)))
+
+
+def _tuned(trials: Sequence[Trial], submit: Submit) -> list[Trial]:
+    if not any(trial.tuned for trial in trials):
+        return list(trials)
+    model = submit(Worker.fit, Fitting(), True).result()
+    tuning = {trial: submit(Worker.tune, trial, model) for trial in trials if trial.tuned}
+    return [tuning[trial].result() if trial.tuned else trial for trial in trials]

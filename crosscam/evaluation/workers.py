@@ -1,0 +1,107 @@
+"""The steps of an evaluation, and processes that run them side by side."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property, partial
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from crosscam.evaluation import trials, tuning
+from crosscam.evaluation.dataset import Dataset
+from crosscam.evaluation.metrics import Metrics, Outcome, summarise
+from crosscam.evaluation.testbed import Testbed
+from crosscam.evaluation.trials import Fitting, Trial
+from crosscam.site_model import SiteModel
+
+TUNING_QUERIES = 300
+
+Submit = Callable[..., Future]
+
+
+class Worker:
+    """A data set, and the cameras that one process has built from it."""
+
+    def __init__(self, dataset: Dataset):
+        self._dataset = dataset
+
+    def fit(self, fitting: Fitting, held_out: bool = False) -> SiteModel:
+        from crosscam.fitting.fit import fit
+
+        train = (self._held_out if held_out else self._dataset).train
+        without: list[Any] = [fitting.without] if fitting.without else []
+        return fit(train if fitting.labelled else train.drop_columns("identity"), without=without)
+
+    def tune(self, trial: Trial, model: SiteModel) -> Trial:
+        """Choose settings on the training identities that `model` was not fitted on."""
+        dataset, testbed = self._held_out, self._tuning_testbed
+        queries = dataset.answerable()
+        testbed.use(model)
+
+        def measure(candidate: Trial) -> Metrics:
+            outcomes = [trials.run(candidate, testbed, dataset, query) for query in queries]
+            return summarise(outcomes, trial.budget or dataset.budget)
+
+        return tuning.tune(trial, measure)
+
+    def run(self, trial: Trial, model: SiteModel | None, queries: Sequence[int]) -> list[Outcome]:
+        self._testbed.use(model)
+        return [trials.run(trial, self._testbed, self._dataset, query) for query in queries]
+
+    def weigh(
+        self, trial: Trial, model: SiteModel | None, queries: Sequence[int], crop_bytes: float
+    ) -> list[float]:
+        """Return the mean bytes of a first round and of a later one."""
+        self._network.use(model)
+        weigh = partial(trials.round_bytes, trial, self._network, self._dataset)
+        return np.mean([weigh(query, crop_bytes) for query in queries], axis=0).tolist()
+
+    @cached_property
+    def _held_out(self) -> Dataset:
+        return self._dataset.held_out(TUNING_QUERIES)
+
+    @cached_property
+    def _testbed(self) -> Testbed:
+        return Testbed(self._dataset.gallery, self._dataset.queries, None)
+
+    @cached_property
+    def _network(self) -> Testbed:
+        return Testbed(self._dataset.gallery, self._dataset.queries, None, networked=True)
+
+    @cached_property
+    def _tuning_testbed(self) -> Testbed:
+        return Testbed(self._held_out.gallery, self._held_out.queries, None)
+
+
+@contextmanager
+def workers(dataset: Dataset, jobs: int) -> Iterator[Submit]:
+    """Yield a function that takes a method of `Worker` and its arguments, and returns a future."""
+    pool: Executor
+    if jobs == 1:
+        pool, worker = ThreadPoolExecutor(1), Worker(dataset)
+        submit: Submit = lambda method, *arguments: pool.submit(method, worker, *arguments)  # noqa: E731
+    else:
+        pool = ProcessPoolExecutor(jobs, get_context("spawn"), _begin, (dataset,))
+        submit = partial(pool.submit, _call)
+    try:
+        yield submit
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_worker: Worker
+
+
+def _begin(dataset: Dataset) -> None:
+    global _worker
+    _worker = Worker(dataset)
+    threadpool_limits(1)
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+def _call(method: Callable[..., Any], *arguments: Any) -> Any:
+    return method(_worker, *arguments)
