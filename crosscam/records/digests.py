@@ -17,22 +17,13 @@ def row_digests(table: pa.Table) -> list[bytes]:
     is told from its neighbours by its identity. An absent column equals a column of nulls.
     """
     times = table["time"].cast(pa.int64()).to_numpy().tolist()
+    names = ("camera", "track", "identity", "image")
+    rows = zip(times, _vectors(table), *(_cells(table, name) for name in names), strict=True)
     digests = []
-    for camera, time, track, identity, image, vector in zip(
-        _cells(table, "camera"),
-        times,
-        _cells(table, "track"),
-        _cells(table, "identity"),
-        _cells(table, "image"),
-        _vectors(table),
-        strict=True,
-    ):
+    for time, vector, camera, track, identity, image in rows:
         label = "" if image or vector else identity
-        digest = hashlib.sha256(f"{camera}\0{time}\0{track}\0{label}\0{len(vector)}\0".encode())
-        digest.update(vector)
-        if image:
-            digest.update(image)
-        digests.append(digest.digest()[:DIGEST_BYTES])
+        head = f"{camera}\0{time}\0{track}\0{label}\0{len(vector)}\0".encode()
+        digests.append(hashlib.sha256(head + vector + (image or b"")).digest()[:DIGEST_BYTES])
     return digests
 
 
@@ -42,15 +33,13 @@ def _cells(table: pa.Table, name: str) -> list:
     return table[name].to_numpy(zero_copy_only=False).tolist()
 
 
-def _vectors(table: pa.Table) -> list[memoryview]:
+def _vectors(table: pa.Table) -> list[bytes]:
     """Return each row's embedding as bytes, which are empty where it has none."""
-    cells = [memoryview(b"")] * len(table)
-    if "embedding" in table.column_names:
+    cells = np.full(len(table), b"", object)
+    if "embedding" in table.column_names and table["embedding"].null_count < len(table):
         present = table["embedding"].is_valid().to_numpy()
-        held = table if present.all() else table.select(["embedding"]).filter(present)
-        vectors = embeddings(held)
-        whole = vectors.reshape(-1).view(np.uint8).data
-        width = vectors.shape[1] * vectors.itemsize
-        for number, row in enumerate(np.flatnonzero(present).tolist()):
-            cells[row] = whole[number * width : (number + 1) * width]
-    return cells
+        vectors = embeddings(
+            table if present.all() else table.select(["embedding"]).filter(present)
+        )
+        cells[present] = vectors.view(f"V{vectors[0].nbytes}").ravel().astype(object)
+    return cells.tolist()
