@@ -39,9 +39,19 @@ def fit_appearance(
         if len(known):
             centred = sample.vectors[known] - means[sample.cameras[known]]
             projection = _whitening(centred, np.unique(objects[known], return_inverse=True)[1])
-    fitted = Appearance(means=means, projection=projection, visit_threshold=_NEVER, visit_cosine=1)
+    fitted = Appearance(
+        means=means,
+        projection=projection,
+        variances=np.zeros(dimension),
+        visit_threshold=_NEVER,
+        visit_cosine=1,
+    )
+    looks = sample.looks(fitted)
+    if "metric" not in without:
+        variances, axes = np.linalg.eigh(looks.T @ looks / len(looks))
+        fitted.projection, fitted.variances = fitted.projection @ axes, np.maximum(variances, 0)
     if "visits" not in without:
-        fitted.visit_threshold, fitted.visit_cosine = _visit_rule(sample, sample.looks(fitted), rng)
+        fitted.visit_threshold, fitted.visit_cosine = _visit_rule(sample, looks, rng)
     return fitted
 
 
@@ -51,7 +61,8 @@ def _whitening(vectors: np.ndarray, objects: np.ndarray) -> np.ndarray:
     residuals = vectors - (group_sums(objects, vectors) / sizes[:, None])[objects]
     variances, directions = np.linalg.eigh((residuals.T @ residuals).astype(np.float64))
     damping = 1 + 4 * len(variances) / max(len(objects) - len(sizes), 1)
-    return directions / np.sqrt(np.maximum(variances, 0) / (variances.mean() + 1e-20) + damping)
+    spreads = np.sqrt(np.maximum(variances, 0) / (variances.mean() + 1e-20) + damping)
+    return (directions / spreads).astype(np.float32)
 
 
 def _visit_rule(sample: Sample, looks: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:

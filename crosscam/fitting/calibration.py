@@ -23,8 +23,8 @@ _HARD, _EASY = 150, 100
 #: Besides the linked cameras, strangers come from about this many others.
 _OTHER_CAMERAS = 8
 #: Likeness and movement can only speak for a match.
-_LOWEST = np.array([0.1, 0, 0.1, -np.inf, -np.inf, -np.inf])
-_START = np.array([15, 0, 0.7, 0, 0, -5], np.float32)
+_LOWEST = np.array([0.1, 0, 0.1, *[-np.inf] * 6])
+_START = np.array([15, 0, 0.7, 0, 0, 0, 0, 0, -5], np.float32)
 
 
 class Calibrator:

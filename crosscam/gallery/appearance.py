@@ -15,6 +15,7 @@ class Lens:
 
     mean: NDArray[np.float32]
     projection: NDArray[np.float32]
+    variances: NDArray[np.float32]
     visit_threshold: float
 
     def project(self, embeddings: np.ndarray) -> NDArray[np.float32]:
@@ -24,6 +25,10 @@ class Lens:
         """Return the *look* of each embedding: a unit vector that compares across cameras."""
         return unit(self.project(embeddings))
 
+    def commonness(self, looks: np.ndarray) -> NDArray[np.float32]:
+        """Return the spread of each look's cosines with strangers: a common look resembles many."""
+        return np.sqrt(np.square(looks) @ self.variances)
+
 
 class Appearance(BaseModel):
     """Takes out what a camera adds to every embedding, and damps what varies in one object."""
@@ -32,10 +37,12 @@ class Appearance(BaseModel):
     means: Floats32
     #: (d, k), k <= d.
     projection: Floats32
+    #: (k,): the variance of the site's looks along each axis. The axes are uncorrelated.
+    variances: Floats32
     #: The cosine of looks above which neighbours in time belong to one visit.
     visit_threshold: float
     #: The usual cosine of two looks of one visit.
     visit_cosine: float
 
     def lens(self, camera: int) -> Lens:
-        return Lens(self.means[camera], self.projection, self.visit_threshold)
+        return Lens(self.means[camera], self.projection, self.variances, self.visit_threshold)

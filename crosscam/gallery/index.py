@@ -30,6 +30,7 @@ class Columns(NamedTuple):
     #: What scales a vector to length 1, and what then scales its projection to length 1.
     scales: NDArray[np.float32]
     look_scales: NDArray[np.float32]
+    commonness: NDArray[np.float32]
     #: Rows back to the previous sighting of the visit, and the row that starts the visit.
     back: NDArray[np.uint8]
     firsts: NDArray[np.int32]
@@ -72,6 +73,7 @@ def _columns(
         tracks=track_codes,
         scales=1 / np.linalg.norm(vectors.astype(np.float32), axis=1),
         look_scales=np.ones(count, np.float32),
+        commonness=np.zeros(count, np.float32),
         back=np.zeros(count, np.uint8),
         firsts=np.zeros(count, np.int32),
     )
@@ -172,7 +174,7 @@ class GalleryIndex:
         self._rows = self._buffers.take(np.s_[:count])
 
     def _derive(self, start: int, stop: int) -> None:
-        """Compute the look scales and links of a range of rows."""
+        """Compute what depends on the lens, and the links, for a range of rows."""
         stop = min(stop, len(self))
         for begin in range(start, stop, _CHUNK):
             context = min(begin, visits.REACH)
@@ -182,4 +184,5 @@ class GalleryIndex:
                 looks, threshold = self.lens.project(rows.vectors), self.lens.visit_threshold
                 rows.look_scales[:] = 1 / np.maximum(np.linalg.norm(looks, axis=1), 1e-6)
                 looks *= rows.look_scales[:, None]
+                rows.commonness[:] = self.lens.commonness(looks)
             rows.back[context:] = visits.link(rows.times, rows.tracks, looks, threshold)[context:]

@@ -3,8 +3,10 @@
 It is a weighted sum of the features below. `fit` learns the weights from these same functions.
 """
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +19,17 @@ from crosscam.gallery.index import Columns
 from crosscam.movement.model import Movement
 from crosscam.site_model import SiteModel, Stage
 
-FEATURES = ("likeness", "unlikeness", "movement", "visit size", "support", "constant")
+FEATURES = (
+    "likeness",  # the cosine of looks, of the sighting and of its visit
+    "unlikeness",  # (likeness - 1) cubed, which lets the weight of likeness level off
+    "movement",  # the log of the movement prior
+    "visit size",  # its log
+    "commonness",
+    "same camera",  # the share of the probe that was seen by the sighting's camera
+    "probe commonness",
+    "support",
+    "constant",
+)
 
 #: A sighting's own part in its likeness; the rest is its visit's. With none, a poor crop would
 #: rank as high as the best crop beside it.
@@ -91,18 +103,25 @@ class Scanner:
 def features(model: SiteModel, probe: Probe, pieces: Sequence[Piece]) -> list[np.ndarray]:
     """Return each of `FEATURES` for the pieces' rows, as an array or as one number for all."""
     likeness, log_sizes = _likeness(model, probe, pieces)
-    gap = likeness - 1
-    prior, support, one = np.array([0, probe.support, 1], np.float32)
+    gap, lengths = likeness - 1, [piece.stop - piece.start for piece in pieces]
+    commonness = np.concatenate([p.columns.commonness[p.start : p.stop] for p in pieces])
+    own_commonness = model.lens(None).commonness(probe.vector.astype(np.float32))
+    prior, same_camera, support, one = np.array([0, 0, probe.support, 1], np.float32)
     if model.movement and probe.waypoints:
         prior = _log_prior(model.movement, probe, pieces)
-    return [likeness, gap * gap * gap, prior, log_sizes, support, one]
+        seen = np.zeros(len(model.cameras) + 1, np.float32)
+        for waypoint in probe.waypoints:
+            seen[waypoint.camera] += waypoint.weight
+        seen[-1] = 0
+        same_camera = (seen[[p.camera for p in pieces]] / max(seen.sum(), 1)).repeat(lengths)
+    cube = gap * gap * gap
+    return [likeness, cube, prior, log_sizes, commonness, same_camera, own_commonness, support, one]
 
 
 def weigh(weights: np.ndarray, values: Sequence[np.ndarray]) -> NDArray[np.float32]:
-    total = weights[0] * values[0]
-    for weight, value in zip(weights[1:], values[1:], strict=True):
-        total += weight * value
-    return total
+    """Return the weighted sum, from the end, where the single numbers are."""
+    terms = (weight * value for weight, value in zip(weights[::-1], values[::-1], strict=True))
+    return reduce(operator.add, terms)
 
 
 def probability(log_odds: np.ndarray | float) -> np.ndarray:
