@@ -1,7 +1,6 @@
 """The camera actor: one camera by default, or several, as a video recorder holds."""
 
 import pickle
-import resource
 import sys
 import threading
 
@@ -27,8 +26,6 @@ class CameraActor:
     """
 
     def __init__(self, name: str) -> None:
-        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**20), most_files))
         # A search takes the interpreter back from an ingest after every array operation.
         sys.setswitchinterval(0.0005)
         self._lock = threading.Lock()

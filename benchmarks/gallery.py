@@ -16,6 +16,8 @@ import typer
 from benchmarks.report import Row, print_rows
 from crosscam.backbones import load_backbone
 from crosscam.camera.camera import Camera
+from crosscam.camera.host import CameraHost
+from crosscam.camera.roster import Roster
 from crosscam.config import SiteConfig
 from crosscam.records.schema import embedding_column, embeddings, seconds, time_column
 from crosscam.site_folder import SiteFolder
@@ -84,10 +86,10 @@ def write(folder: SiteFolder, config: SiteConfig, each: int) -> tuple[float, flo
 
 
 def reopen(folder: SiteFolder, config: SiteConfig) -> tuple[float, int]:
-    backbone = load_backbone(config.backbone)
     began, before = time.perf_counter(), psutil.Process().memory_info().rss
-    held = [Camera(name, folder, config, backbone) for name in config.cameras]
-    assert all(len(camera.gallery.index) for camera in held)
+    host = CameraHost("all", fetch_model=bytes)
+    host.configure(Roster(folder, config, {"all": tuple(config.cameras)}))
+    assert all(camera.sightings for camera in host.status(list(config.cameras)))
     return time.perf_counter() - began, psutil.Process().memory_info().rss - before
 
 

@@ -1,7 +1,9 @@
 """The cameras of one process, with the backbone and the bidder that they share."""
 
+import ctypes
 import logging
 import os
+import resource
 import sqlite3
 import threading
 import time
@@ -36,6 +38,9 @@ class CameraHost:
 
     def __init__(self, name: str, fetch_model: Callable[[], bytes]) -> None:
         """`fetch_model` returns the site model that is in use, or nothing if there is none."""
+        # Each gallery keeps five files open.
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**20), most_files))
         self.name = name
         self._fetch_model = fetch_model
         self._cameras: dict[str, Camera] = {}
@@ -63,6 +68,7 @@ class CameraHost:
             for name in wanted:
                 if name not in self._cameras:
                     self._open(name, roster)
+            _return_free_memory()
 
     def names(self) -> list[str]:
         """Return the cameras that are open."""
@@ -186,3 +192,9 @@ class CameraHost:
                     camera.expire()
                 except (OSError, sqlite3.Error) as error:
                     log.error("camera %s cannot delete expired sightings: %s", camera.name, error)
+
+
+def _return_free_memory() -> None:
+    """Loading and ingest leave holes in the heap, which glibc gives back only when asked."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

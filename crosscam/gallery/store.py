@@ -67,8 +67,13 @@ def open_database(path: Path) -> Database:
     """Open a gallery's file. Its cache is small: a host may hold hundreds."""
     database = Database(path, _SCHEMA, FORMAT)
     with database.transaction() as db:
-        db.execute("PRAGMA cache_size = 8")
+        _shrink_cache(db)
     return database
+
+
+def _shrink_cache(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA cache_size = 4")
+    db.execute("PRAGMA shrink_memory")
 
 
 class GalleryStore:
@@ -218,7 +223,7 @@ class GalleryStore:
                 with db:
                     yield db
             finally:
-                db.execute("PRAGMA cache_size = 8")
+                _shrink_cache(db)
 
     def _rows(self, clause: str, values: Sequence[object]) -> list[Row]:
         with self._writer.transaction() as db:
