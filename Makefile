@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test test-cluster lint bench constraints
+
+setup: .venv/ready
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[video,dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/crosscam demo $(ARGS)
+
+test: setup
+	$(BIN)/pytest $(ARGS)
+
+# Needs root: it makes hosts in network namespaces.
+test-cluster: setup
+	$(BIN)/pytest -m cluster tests/cluster_up $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.cost
+	$(BIN)/python -m benchmarks.fit
+	$(BIN)/python -m benchmarks.layouts
+
+# Pins what .venv holds. Local suffixes go, so that any build of torch will do.
+constraints:
+	{ echo '# The versions that crosscam is tested with. `make constraints` rewrites this file.'; \
+	  $(BIN)/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools \
+	  | sed 's/+.*//'; } > constraints.txt
