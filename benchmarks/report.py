@@ -28,8 +28,8 @@ def print_rows(title: str, rows: Iterable[Row]) -> None:
 
 
 def figure(value: float) -> str:
-    """Return a number to about three digits, and never with an exponent."""
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    """Return a number to about four digits, and never with an exponent."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _cells(row: Row) -> list[str]:

@@ -2,7 +2,7 @@
 
 from cluster.commands._output import print_table
 from crosscam.evaluation.study import Report, Result
-from crosscam.evaluation.tuning import settings_used
+from crosscam.evaluation.trials import settings_used
 
 
 def print_report(report: Report) -> None:
@@ -45,7 +45,11 @@ def _timed_row(result: Result) -> list[str]:
 
 def _settings(result: Result) -> str:
     trial = result.trial
-    return ", ".join(f"{name} {getattr(trial.strategy, name):g}" for name in settings_used(trial))
+    return ", ".join(
+        f"{name} {getattr(trial.strategy, name):g}"
+        for name in settings_used(trial.strategy)
+        if name != "gamma1"
+    )
 
 
 def _print_calibration(result: Result) -> None:

@@ -68,10 +68,9 @@ def match_ranks(same: NDArray[np.bool_], elsewhere: NDArray[np.bool_]) -> NDArra
 def calibration_counts(
     probabilities: NDArray[np.float32], same: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
-    """Return `Outcome.calibration`. Results without a probability (NaN) are left out."""
-    known = ~np.isnan(probabilities)
-    band = np.searchsorted(PROBABILITY_EDGES[1:-1], probabilities[known])
-    weights = (None, probabilities[known], same[known])
+    """Return `Outcome.calibration`, given which results show the target."""
+    band = np.searchsorted(PROBABILITY_EDGES[1:-1], probabilities)
+    weights = (None, probabilities, same)
     return np.array([np.bincount(band, weight, len(PROBABILITY_EDGES) - 1) for weight in weights])
 
 

@@ -21,24 +21,28 @@ _SWEPT: dict[str, StrategyName] = {
 
 def comparison() -> list[Trial]:
     """Return every baseline, and the default under each condition that it has a target for."""
-    # The values that tuning starts from: st-ReID's own, and a middling set for the paper's.
+    # Tuning starts from st-ReID's own settings, and from a middling set for the paper's method.
     st_reid = Strategy(name="st-reid", alpha=2, beta=0.2)
     oe, oc, both, timed = (
-        Strategy(name=name, alpha=1, gamma0=1) for name in ("oe", "oc", "oc+oe", "time-constrained")
+        Strategy(name=name, alpha=1, beta=0.03, gamma0=1)
+        for name in ("oe", "oc", "oc+oe", "time-constrained")
     )
     paper, by_time, even = (Strategy(name=name) for name in ("oc+oe", "pattern-c", "pattern-ce"))
+    order, split = ("alpha", "beta"), ("gamma0",)
     trials = [
         Trial(label="Pattern-C", strategy=by_time),
         Trial(label="Pattern-CE", strategy=even, oracle=True),
         Trial(label="Pattern-CE, spare shares passed on", strategy=even),
         Trial(label="Appearance", strategy=Strategy(name="appearance")),
-        Trial(label="st-ReID, tuned", strategy=st_reid, tuned=True),
-        Trial(label="OE, tuned", strategy=oe, tuned=True),
-        Trial(label="OC, tuned", strategy=oc, tuned=True),
-        Trial(label="OC+OE, tuned", strategy=both, tuned=True),
-        Trial(label="OC, tuned, told exact times", strategy=oc, tuned=True, oracle=True),
+        Trial(label="st-ReID, tuned", strategy=st_reid, tuned=order),
+        Trial(label="OE, tuned", strategy=oe, tuned=order),
+        Trial(label="OC, tuned", strategy=oc, tuned=split),
+        Trial(label="OC+OE, tuned", strategy=both, tuned=order + split),
+        Trial(label="OC, tuned, told exact times", strategy=oc, tuned=split, oracle=True),
         Trial(label="OC+OE, the paper's settings, told exact times", strategy=paper, oracle=True),
-        Trial(label="OC+OE, tuned, told exact times", strategy=both, tuned=True, oracle=True),
+        Trial(
+            label="OC+OE, tuned, told exact times", strategy=both, tuned=order + split, oracle=True
+        ),
         Trial(label="Default"),
         Trial(label="Default, with an operator's answers", operator=True),
         Trial(label="Default, fitted with no labels", fitting=Fitting(labelled=False)),
@@ -46,7 +50,7 @@ def comparison() -> list[Trial]:
     for blur_s, when in ((BLUR_S, f"within {BLUR_S:.0f} s"), (0.0, "exact")):
         trials += [
             Trial(label=f"Time alone, {when}", strategy=by_time, blur_s=blur_s),
-            Trial(label=f"Eq. 11, tuned, {when}", strategy=timed, tuned=True, blur_s=blur_s),
+            Trial(label=f"Eq. 11, tuned, {when}", strategy=timed, tuned=order, blur_s=blur_s),
             Trial(label=f"Default, {when}", blur_s=blur_s),
         ]
     return trials

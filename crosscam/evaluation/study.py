@@ -1,7 +1,7 @@
 """An evaluation: fit on the train split, tune the baselines, and run every trial."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from crosscam.errors import InputError
 from crosscam.evaluation.dataset import Dataset, split_of
-from crosscam.evaluation.metrics import Metrics, summarise
+from crosscam.evaluation.metrics import Metrics, Outcome, summarise
 from crosscam.evaluation.trials import Fitting, Trial
 from crosscam.evaluation.workers import Submit, Worker, workers
 from crosscam.site_model import SiteModel
@@ -17,7 +17,7 @@ from crosscam.site_model import SiteModel
 #: The size of a crop, where the table has no images.
 CROP_BYTES = 3000
 _QUERIES_A_TASK = 200
-_QUERIES_WEIGHED = 20
+_QUERIES_WEIGHED = 10
 
 
 class Result(BaseModel):
@@ -71,24 +71,13 @@ def study(
         fitting = {kind: submit(Worker.fit, kind) for kind in fittings}
         trials = _tuned(trials, submit)
         models = {kind: future.result() for kind, future in fitting.items()}
-        tasks = [
-            queries[at : at + _QUERIES_A_TASK] for at in range(0, len(queries), _QUERIES_A_TASK)
-        ]
+        outcomes = _outcomes(trials, models, queries, submit, advance)
         few = queries[:: -(-len(queries) // _QUERIES_WEIGHED)]
-        pending: list[tuple[Future, list[Future]]] = []
-        for trial in trials:
-            model = models.get(trial.fitting)
-            weighing = submit(Worker.weigh, trial, model, few, crop_bytes)
-            pending.append((weighing, [submit(Worker.run, trial, model, task) for task in tasks]))
-
+        weighing = [submit(Worker.weigh, t, models.get(t.fitting), few, crop_bytes) for t in trials]
         results = []
-        for trial, (weighing, running) in zip(trials, pending, strict=True):
-            outcomes = []
-            while running:
-                outcomes += running.pop(0).result()
-                advance(1 / len(tasks))
-            metrics = summarise(outcomes, trial.budget or dataset.budget)
-            first, later = weighing.result()
+        for trial, weighed in zip(trials, weighing, strict=True):
+            metrics = summarise(outcomes[trial], trial.budget or dataset.budget)
+            first, later = weighed.result()
             sent = first + (metrics.mTN - 1) * later
             results.append(Result(trial=trial, metrics=metrics, bytes_sent=sent))
     model = models.get(Fitting())
@@ -116,6 +105,32 @@ def movement_likelihoods(table: pa.Table) -> dict[str, float]:
     )
     known = pc.is_in(table["identity"], identities)
     return held_out_likelihood(table.filter(known), table.filter(pc.invert(known)))
+
+
+def _outcomes(
+    trials: Sequence[Trial],
+    models: Mapping[Fitting, SiteModel],
+    queries: Sequence[int],
+    submit: Submit,
+    advance: Callable[[float], None],
+) -> dict[Trial, list[Outcome]]:
+    outcomes: dict[Trial, list[Outcome]] = {trial: [] for trial in trials}
+    groups = defaultdict(list)
+    for trial in outcomes:
+        groups[trial.as_run()].append(trial)
+    pending = [
+        (
+            group,
+            submit(Worker.run, group, models.get(run.fitting), queries[at : at + _QUERIES_A_TASK]),
+        )
+        for run, group in groups.items()
+        for at in range(0, len(queries), _QUERIES_A_TASK)
+    ]
+    for group, task in pending:
+        for trial, done in zip(group, zip(*task.result(), strict=True), strict=True):
+            outcomes[trial] += done
+            advance(len(done) / len(queries))
+    return outcomes
 
 
 def _tuned(trials: Sequence[Trial], submit: Submit) -> list[Trial]:

@@ -14,17 +14,10 @@ GRID = {
 _GAIN = 0.998
 
 
-def settings_used(trial: Trial) -> list[str]:
-    """Return the settings that can change what a trial is judged by."""
-    joint = trial.strategy.order in ("histogram", "joint", "pattern-bank")
-    shared = trial.strategy.split == "dacm" and trial.blur_s is None
-    return ["alpha", "beta"] * joint + ["gamma0"] * shared
-
-
 def tune(trial: Trial, measure: Callable[[Trial], Metrics]) -> Trial:
     """Return the trial with the lowest mTN, or mpR where it has a target time.
 
-    Each setting that the strategy uses walks along its grid, until no step helps.
+    Each setting in `trial.tuned` walks along its grid, until no step helps.
     """
     losses: dict[Trial, float] = {}
 
@@ -36,7 +29,7 @@ def tune(trial: Trial, measure: Callable[[Trial], Metrics]) -> Trial:
 
     while True:
         start = trial
-        for name in settings_used(trial):
+        for name in trial.tuned:
             for direction in (1, -1):
                 while (moved := _step(trial, name, direction)) and loss(moved) < _GAIN * loss(
                     trial

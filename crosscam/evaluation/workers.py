@@ -4,17 +4,17 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from crosscam.evaluation import trials, tuning
+from crosscam.evaluation import tuning
 from crosscam.evaluation.dataset import Dataset
 from crosscam.evaluation.metrics import Metrics, Outcome, summarise
-from crosscam.evaluation.testbed import Testbed
+from crosscam.evaluation.runner import Runner
 from crosscam.evaluation.trials import Fitting, Trial
 from crosscam.site_model import SiteModel
 
@@ -38,43 +38,51 @@ class Worker:
 
     def tune(self, trial: Trial, model: SiteModel) -> Trial:
         """Choose settings on the training identities that `model` was not fitted on."""
-        dataset, testbed = self._held_out, self._tuning_testbed
-        queries = dataset.answerable()
-        testbed.use(model)
+        runner = self._tuner
+        queries = runner.dataset.answerable()
+        runner.testbed.use(model)
+        uploads = lru_cache(len(queries))(runner.uploads)
 
-        def measure(candidate: Trial) -> Metrics:
-            outcomes = [trials.run(candidate, testbed, dataset, query) for query in queries]
-            return summarise(outcomes, trial.budget or dataset.budget)
+        def measure(tried: Trial) -> Metrics:
+            outcomes = [runner.outcome(tried, q, uploads(tried.as_run(), q)) for q in queries]
+            return summarise(outcomes, trial.budget or runner.dataset.budget)
 
         return tuning.tune(trial, measure)
 
-    def run(self, trial: Trial, model: SiteModel | None, queries: Sequence[int]) -> list[Outcome]:
-        self._testbed.use(model)
-        return [trials.run(trial, self._testbed, self._dataset, query) for query in queries]
+    def run(
+        self, trials: Sequence[Trial], model: SiteModel | None, queries: Sequence[int]
+    ) -> list[list[Outcome]]:
+        """Return each query's outcome in each of some trials that have the same `as_run`."""
+        runner, outcomes = self._runner, []
+        runner.testbed.use(model)
+        for query in queries:
+            uploads = runner.uploads(trials[0], query)
+            outcomes.append([runner.outcome(trial, query, uploads) for trial in trials])
+        return outcomes
 
     def weigh(
         self, trial: Trial, model: SiteModel | None, queries: Sequence[int], crop_bytes: float
     ) -> list[float]:
         """Return the mean bytes of a first round and of a later one."""
-        self._network.use(model)
-        weigh = partial(trials.round_bytes, trial, self._network, self._dataset)
-        return np.mean([weigh(query, crop_bytes) for query in queries], axis=0).tolist()
+        self._network.testbed.use(model)
+        weights = [self._network.round_bytes(trial, query, crop_bytes) for query in queries]
+        return np.mean(weights, axis=0).tolist()
 
     @cached_property
     def _held_out(self) -> Dataset:
         return self._dataset.held_out(TUNING_QUERIES)
 
     @cached_property
-    def _testbed(self) -> Testbed:
-        return Testbed(self._dataset.gallery, self._dataset.queries, None)
+    def _runner(self) -> Runner:
+        return Runner(self._dataset)
 
     @cached_property
-    def _network(self) -> Testbed:
-        return Testbed(self._dataset.gallery, self._dataset.queries, None, networked=True)
+    def _network(self) -> Runner:
+        return Runner(self._dataset, networked=True)
 
     @cached_property
-    def _tuning_testbed(self) -> Testbed:
-        return Testbed(self._held_out.gallery, self._held_out.queries, None)
+    def _tuner(self) -> Runner:
+        return Runner(self._held_out)
 
 
 @contextmanager
