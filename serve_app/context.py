@@ -80,8 +80,6 @@ class SiteContext:
 
     def check_camera(self, user: User, camera: str) -> None:
         """Refuse a camera that the site lacks and one that the user may not see, both alike."""
-        if camera not in self.config.cameras:
-            self.network.hosts.refresh()
         if camera not in self.config.cameras or not user.sees(camera):
             raise NotFoundError(f"the site has no camera {camera!r}")
 

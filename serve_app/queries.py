@@ -3,7 +3,6 @@
 from typing import NamedTuple, get_args
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.access.roles import User
@@ -11,7 +10,7 @@ from crosscam.client.models import QueryInfo, SearchRequest
 from crosscam.errors import InputError, TooLargeError
 from crosscam.ingest.embedding import check_backbone
 from crosscam.ingest.images import decode_image, encode_jpeg, resize
-from crosscam.records import columns
+from crosscam.records.columns import wrong_length
 from crosscam.search.protocol import Crop
 from crosscam.search.query import Query, Ref
 from crosscam.search.strategy import Strategy, StrategyName
@@ -94,11 +93,11 @@ def _strategy(default: Strategy, name: str | None) -> Strategy:
 
 
 def _vector(site: SiteContext, values: list[float]) -> NDArray[np.float32]:
-    faults: dict[int, str] = {}
-    column = columns.vectors(pa.array([values]), site.backbone.dimension, faults)
-    if faults:
-        raise InputError(faults[0])
-    return np.array(column.flatten(), np.float32)
+    if len(values) != site.backbone.dimension:
+        raise InputError(wrong_length(len(values), site.backbone.dimension))
+    vector = np.array(values)
+    # Any scale is allowed, so bring it within float32's range. The loop refuses all zeros.
+    return (vector / (np.abs(vector).max() or 1.0)).astype(np.float32)
 
 
 def _thumbnail(pixels: NDArray[np.uint8]) -> bytes:

@@ -94,7 +94,11 @@ class SearchStore:
 
     def count(self, owner: str) -> int:
         """Return how many searches a user has open."""
-        return len(self._select("SELECT id FROM searches WHERE owner = ?", owner))
+        if self._stale:
+            return len(self._select("SELECT id FROM searches WHERE owner = ?", owner))
+        with self._disk.transaction() as sql:
+            (count,) = sql.execute("SELECT count(*) FROM searches WHERE owner = ?", (owner,))
+        return count[0]
 
     def copies(self, search_id: str, *, first_round: int = QUERY, images: bool) -> list[Copy]:
         """Return what a search holds from `first_round` on, in the order of upload."""
