@@ -31,14 +31,7 @@ def embedded_ray(folder: SiteFolder) -> Iterator[None]:
     others = set(psutil.Process().children(recursive=True))
     with _scratch_folder(folder.run_dir / "ray") as scratch:
         try:
-            ray.init(
-                "local",
-                namespace=NAMESPACE,
-                include_dashboard=False,
-                object_store_memory=min(_OBJECT_STORE_BYTES, psutil.virtual_memory().total // 8),
-                logging_level=logging.ERROR,
-                _temp_dir=str(scratch),
-            )
+            _start(scratch)
             (scratch / "address").write_text(ray.get_runtime_context().gcs_address)
             yield
         finally:
@@ -49,6 +42,22 @@ def embedded_ray(folder: SiteFolder) -> Iterator[None]:
                     with suppress(psutil.NoSuchProcess):
                         process.kill()
                 psutil.wait_procs(started, timeout=5)
+
+
+def _start(scratch: Path) -> None:
+    import ray
+
+    try:
+        ray.init(
+            "local",
+            namespace=NAMESPACE,
+            include_dashboard=False,
+            object_store_memory=min(_OBJECT_STORE_BYTES, psutil.virtual_memory().total // 8),
+            logging_level=logging.ERROR,
+            _temp_dir=str(scratch),
+        )
+    except Exception as error:  # Ray raises the base class when the machine is too busy.
+        raise UnavailableError(f"Ray did not start; its logs are in {scratch}: {error}") from error
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def _camera_name(name: str) -> str:
 def _retention_s(text: str) -> float | None:
     if text.strip().lower() == "forever":
         return None
-    found = re.fullmatch(r"([1-9]\d{0,8}) *([a-z]+?)s?", text.strip().lower())
+    found = re.fullmatch(r"([1-9]\d{0,8})\s*([a-z]+?)s?", text.strip().lower())
     for unit, seconds in _SECONDS_IN.items():
         if found and found[2] in (unit, unit[0] if unit != "minute" else "min"):
             return int(found[1]) * seconds

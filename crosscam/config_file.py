@@ -83,7 +83,7 @@ def _explain(error: ValidationError) -> str:
         close = difflib.get_close_matches(str(first["loc"][-1]), _all_keys(), n=2)
         hints = [key for key in close if key != first["loc"][-1]]
         return f"{place} is not a setting" + (f"; did you mean {hints[0]}?" if hints else "")
-    if first["type"] == "missing":
+    if first["type"] == "missing" or first["input"] is None:
         example = ", as in `retention: 30 days` or `forever`" if place == "retention" else ""
         return f"{place} must be stated{example}"
     if first["type"] in ("dict_type", "model_type"):

@@ -52,7 +52,7 @@ def test_relative_paths_start_at_the_site_s_folder(read, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "seconds"),
-    [("30 days", 2_592_000), ("1 Day", 86_400), ("12h", 43_200), ("90s", 90), ("Forever", None)],
+    [("30 days", 2_592_000), ("1\xa0Day", 86_400), ("12h", 43_200), ("90s", 90), ("Forever", None)],
 )
 def test_retention(read, text, seconds):
     assert read(f"backbone: colour\nretention: {text}").retention_s == seconds
@@ -63,6 +63,7 @@ def test_retention(read, text, seconds):
     [
         ("", "must hold settings"),
         ("backbone: colour", "retention must be stated"),
+        ("backbone: colour\nretention:", "retention must be stated"),
         ("backbone: colour\nretention: 30", "'30' is not a period"),
         ("backbone: colour\nretention: 3m", "'3m' is not a period"),
         ("backbone: colour\nretension: 3d", "retension is not a setting; did you mean retention?"),

@@ -9,13 +9,20 @@ from pathlib import Path
 from cluster.ray_env import embedded_env
 
 
+def joining(site):
+    """Return the address of the site's Ray, and an environment from which it can be joined."""
+    run_dir = site.folder.run_dir
+    return (run_dir / "ray/address").read_text(), os.environ | embedded_env(run_dir / "home")
+
+
 def with_network(site, function, *arguments):
     """Return `function(network, *arguments)`. The function must be importable."""
+    address, env = joining(site)
     done = subprocess.run(
-        [sys.executable, "-m", __spec__.name, (site.folder.run_dir / "ray/address").read_text()],
+        [sys.executable, "-m", __spec__.name, address],
         input=pickle.dumps((function, arguments)),
         stdout=subprocess.PIPE,
-        env=os.environ | embedded_env(site.folder.run_dir / "home"),
+        env=env,
         cwd=Path(__file__).parents[2],
         check=True,
     )

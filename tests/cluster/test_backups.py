@@ -2,8 +2,11 @@ import shutil
 
 import pytest
 
+from crosscam.client.site_models import EraseRequest
+from crosscam.client.wire import SightingRef
 from crosscam.site_folder import SiteFolder
-from tests.camera.rows import DIMENSION, opened, rows
+from tests.camera.rows import DIMENSION, on_disk, opened, rows, traces
+from tests.local_site import LocalSite
 
 
 @pytest.fixture
@@ -43,3 +46,15 @@ def test_refusals(crosscam, folder, tmp_path):
     crosscam("camera", "add", folder.path, "far", "--node", "edge-1")
     assert "--address" in crosscam("backup", folder.path, tmp_path / "b", status=1)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "site"]
+
+
+def test_a_restored_backup_does_not_bring_erased_sightings_back(crosscam, folder, tmp_path):
+    with LocalSite(folder, truth=None) as site:
+        site.admin.add_sightings("gate", rows(range(5)))
+        crosscam("backup", folder.path, tmp_path / "copy")
+        site.admin.erase(EraseRequest(sightings=[SightingRef(camera="gate", id="s2")]))
+    crosscam("restore", tmp_path / "copy", folder.path, "--replace")
+    with LocalSite(folder, truth=None) as site:
+        site.housekeeper.deliver_erasures()
+        assert [each.id for each in site.admin.recent_sightings("gate")] == ["s4", "s3", "s1", "s0"]
+        assert on_disk(folder.path, traces(rows([2]))) == []
