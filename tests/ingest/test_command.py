@@ -12,6 +12,7 @@ from benchmarks.ingest_video import START_S, first_matches, people_at, visits_at
 from cluster.cli import main
 from cluster.site_file import create_site
 from crosscam.client.models import SearchRequest
+from crosscam.client.wire import SightingRef
 from crosscam.errors import UnavailableError
 from crosscam.ingest import recordings, sending
 from crosscam.ingest.images import encode_jpeg
@@ -92,6 +93,32 @@ def test_large_batches_are_split_and_another_backbone_is_refused(open_site, inge
     assert status == 1 and "'theirs'" in said and "'ours'" in said and "reindex" in said
     _, result, _ = ingest("ours.parquet")
     assert (result["stored"], [row["name"] for row in result["refused"]]) == (49, ["row 38"])
+
+
+def test_late_repeated_and_distant_times_give_the_same_gallery(open_site, ingest, tmp_path):
+    client = open_site(backbone="precomputed:2", cameras={"a": {}, "../<b>=Süd": {}})
+    times = ["1970-01-01 00:00:01Z", "2026-06-01 08:00Z", "2026-06-01 09:00Z", "2199-01-01 00:00Z"]
+    lines = [f"{time},1 {number}\n" for number, time in enumerate(times)]
+    found = []
+    for camera, batches in {"a": [lines], "../<b>=Süd": [lines[:1:-1] * 2, lines[::-1]]}.items():
+        for batch in batches:
+            (tmp_path / "t.csv").write_text("time,embedding\n" + "".join(batch))
+            assert ingest("t.csv", "--camera", camera)[0] == 0
+        reply = client.search(SearchRequest(embedding=[1, 0], cameras=[camera]))
+        found.append([(result.time, result.score) for result in reply.results])
+    assert found[0] == found[1]
+    assert [time.year for time, _ in found[0]] == [1970, 2026, 2026, 2199]
+
+
+def test_a_return_an_hour_later_is_a_second_visit_on_a_corrected_clock(
+    open_site, ingest, detector, tmp_path
+):
+    client = open_site(cameras={"a": {"clock_offset_s": 120}})
+    paths = [film(tmp_path / f"20260601T{hour}0200Z.mp4", [(0, RED)], 4) for hour in (10, 11)]
+    assert ingest(*paths, "--camera", "a")[0] == 0
+    earliest = client.recent_sightings("a")[-1]
+    reply = client.search(SearchRequest(sighting=SightingRef(camera="a", id=earliest.id)))
+    assert sorted(f"{visit.start:%H:%M}" for visit in reply.visits) == ["10:00", "11:00"]
 
 
 @pytest.mark.parametrize(
