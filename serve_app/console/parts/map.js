@@ -16,12 +16,12 @@ function strongest(links) {
 }
 
 /** Text for as many of `names` as fit, in order, clear of each other and of the marks. */
-function labels(names, at, radius, [width, height]) {
+function labels(names, textOf, at, radius, [width, height]) {
   const taken = names.map(at).map(([x, y]) => [x - 8, y - 8, x + 8, y + 8]);
   const texts = [];
   for (const name of names) {
     if (texts.length === MOST_LABELS) break;
-    const text = name.length > 18 ? `${name.slice(0, 17)}…` : name;
+    const text = textOf(name);
     const [[x, y], half, gap] = [at(name), text.length * 3.3, Math.max(9, radius(name)) + 8];
     const spot = [[x, y + gap], [x, y - gap], [x + half + gap - 5, y], [x - half - gap + 5, y]]
       .map(([cx, cy]) => [cx - half, cy - 7, cx + half, cy + 7])
@@ -73,6 +73,9 @@ export function cameraMap(site, legend) {
     const circle = (name, kind, r) => svg("circle", { class: kind, cx: at(name)[0], cy: at(name)[1], r });
     const most = Math.max(4, ...shares.values());
     const radius = (name) => 6 + 13 * Math.sqrt((shares.get(name) ?? 0) / most);
+    const stopsAt = Map.groupBy(route, (stop) => stop.camera);
+    const textOf = (name) => (name.length > 18 ? `${name.slice(0, 17)}…` : name)
+      + (stopsAt.get(name)?.length > 1 ? ` (${some(stopsAt.get(name).map((stop) => stop.step ?? "Q"), 4)})` : "");
     const labelled = new Set([...active(), ...down, ...(inView.length <= MOST_LABELS ? inView : [])]);
     put(canvas,
       svg("path", { class: "links", d: drawnLinks.map((link) => `M${at(link.source)}L${at(link.target)}`).join("") }),
@@ -80,11 +83,11 @@ export function cameraMap(site, legend) {
       [...shares.keys()].map((name) => circle(name, "share", radius(name))),
       down.map((name) => circle(name, "down", 5)),
       svg("polyline", { class: "route", points: route.map((stop) => at(stop.camera)).join(" ") }),
-      [...Map.groupBy(route, (stop) => stop.camera)].map(([name, stops]) => {
+      [...stopsAt].map(([name, stops]) => {
         const { kind, step } = stops.find((stop) => stop.kind === "query") ?? stops[0];
         return [circle(name, kind, 9), svg("text", { class: "number", x: at(name)[0], y: at(name)[1] }, step ?? "Q")];
       }),
-      labels([...labelled], at, radius, size));
+      labels([...labelled], textOf, at, radius, size));
   }
 
   function move(change) {

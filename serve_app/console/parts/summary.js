@@ -43,6 +43,6 @@ export function notices(round, zoneOf, refresh) {
     not_recording.length > 0 && notice("warn", gaps(not_recording, zoneOf)),
     exhausted && notice("info", h("strong", {}, "Nothing is left. "), "Every sighting that passes the filters has been shown. ", later),
     !exhausted && likely_match_remains === false
-      && notice("info", h("strong", {}, "No likely match remains. "), "Further rounds bring unlikely ones. ", later),
+      && notice("info", h("strong", {}, "No likely match remains"), " beyond those shown. ", later),
   ];
 }

@@ -20,6 +20,9 @@ export function stopsOf({ query, query_image }, results) {
   return ordered;
 }
 
+export const timelinePanel = (content) =>
+  h("section.panel.stack.tight.trail", { "aria-label": "Timeline" }, h("h2", {}, "Timeline"), content);
+
 export function timeline(stops, zoneOf, onPick) {
   if (!stops.length) return h("p.muted", {}, "Visits appear here in order of time, as you confirm them.");
   const items = stops.map(({ kind, camera, time, image, step, result }, index) => {

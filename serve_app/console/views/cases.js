@@ -8,7 +8,7 @@ import { inspect } from "../parts/card.js";
 import { cameraMap } from "../parts/map.js";
 import { share } from "../parts/share.js";
 import { describeQuery } from "../parts/summary.js";
-import { stopsOf, timeline } from "../parts/timeline.js";
+import { stopsOf, timeline, timelinePanel } from "../parts/timeline.js";
 import { ask, busy, button, crop, empty, facts, notice, row, table, toast } from "../parts/widgets.js";
 
 function exportButton(kind, { case_id }) {
@@ -80,8 +80,6 @@ export async function caseView({ user, argument }) {
           ["Backbone", `${saved.backbone} (${saved.fingerprint ?? "no fingerprint"})`],
           ["Site model", saved.model_version ?? "None: appearance alone"],
         ]))),
-      h("aside.stack", {}, map.element,
-        h("section.panel.stack.tight.trail", { "aria-label": "Timeline" },
-          h("h2", {}, "Timeline"), h("div", {}, timeline(stops, zoneOf, enlarge))))),
+      h("aside.stack", {}, map.element, timelinePanel(h("div", {}, timeline(stops, zoneOf, enlarge))))),
   ];
 }

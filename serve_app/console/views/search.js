@@ -8,7 +8,7 @@ import { card } from "../parts/card.js";
 import { cameraMap } from "../parts/map.js";
 import { share } from "../parts/share.js";
 import { costs, describeQuery, notices } from "../parts/summary.js";
-import { stopsOf, timeline } from "../parts/timeline.js";
+import { stopsOf, timeline, timelinePanel } from "../parts/timeline.js";
 import { ask, busy, button, crop, field, key, toast, toastError } from "../parts/widgets.js";
 
 const KEYS = [["← →", "move"], ["C", "confirm"], ["X", "reject"], ["U", "undo"], ["N", "next round"], ["S", "stop"]];
@@ -141,7 +141,7 @@ export async function searchView({ user, argument, signal }) {
     h("div.page.columns", {},
       h("div.stack", {}, remarks, rounds),
       h("aside.stack", {}, map.element,
-        h("section.panel.stack.tight.trail", { "aria-label": "Timeline" }, h("h2", {}, "Timeline"), trail),
+        timelinePanel(trail),
         h("p.keys", {}, KEYS.map(([letter, meaning]) => h("span", {}, h("kbd", {}, letter), meaning))))),
   ];
 }

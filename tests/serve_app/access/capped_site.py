@@ -19,4 +19,4 @@ if __name__ == "__main__":
     used_kib = int(re.search(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     resource.setrlimit(resource.RLIMIT_DATA, ((used_kib + MORE_MEMORY_MIB * 1024) * 1024,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + MORE_CPU_S,) * 2)
-    uvicorn.run(site.http.app, fd=int(sys.argv[2]), log_level="warning")
+    uvicorn.run(site.http.app, fd=int(sys.argv[2]), log_level="warning", timeout_keep_alive=600)

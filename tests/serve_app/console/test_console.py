@@ -234,7 +234,7 @@ def test_trouble_is_shown_and_an_answer_that_failed_is_taken_back(site, new_page
     page.route("**/rounds", troubled)
     press(page, "Next round")
     expect(page.get_by_text(f"did not answer: {', '.join(site.cameras[:2])}")).to_be_visible()
-    expect(page.get_by_text("No likely match remains.")).to_be_visible()
+    expect(page.get_by_text("No likely match remains")).to_be_visible()
     expect(page.locator(".map circle.down")).to_have_count(2)
     expect(page.locator("[data-round='2']")).not_to_contain_text("%")
 
