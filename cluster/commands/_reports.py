@@ -53,7 +53,7 @@ def _settings(result: Result) -> str:
 
 
 def _print_calibration(result: Result) -> None:
-    print(f"\nProbabilities ({result.trial.label})")
+    print(f"\nProbabilities of results from other cameras ({result.trial.label})")
     rows = (
         [
             f"{b.low:g} to {b.high:g}",
@@ -63,7 +63,7 @@ def _print_calibration(result: Result) -> None:
         ]
         for b in result.metrics.calibration
     )
-    print_table(["Stated", "Results", "Their mean", "Show the target"], rows)
+    print_table(["Stated", "Results", "Their mean", "True"], rows)
 
 
 def _print_movement(nats: dict[str, float]) -> None:

@@ -24,8 +24,8 @@ class Outcome:
         ranks: Their places from 1, ascending, where the query's identity on its own camera is
             ignored, as in the Market-1501 protocol.
         desired_rank: With a target time, the closest one's place among all uploads.
-        calibration: (3, bins) for each band of probability, the count of uploads, the sum of
-            their probabilities, and the count of those that show the target.
+        calibration: (3, bins) for each band of probability, the count of uploads from other
+            cameras, the sum of their probabilities, and the count of true matches among them.
     """
 
     rounds: NDArray[np.int64]

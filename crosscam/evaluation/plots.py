@@ -13,10 +13,12 @@ from crosscam.evaluation.dataset import Dataset
 from crosscam.evaluation.study import Report, Result
 from crosscam.evaluation.testbed import Testbed
 from crosscam.ingest.images import decode_image
+from crosscam.movement.model import Table
 from crosscam.search.strategy import Strategy
 from crosscam.site_model import SiteModel
 
 _LINKS_DRAWN = 12
+_CURVES: dict[Table, str] = {"frequency": "Frequencies", "mixture": "Mixed with DaCM"}
 _SHEET_QUERIES, _SHEET_RESULTS = 4, 10
 _SHEET_STRATEGIES = (
     Strategy(name="appearance"),
@@ -67,10 +69,10 @@ def delays(model: SiteModel, path: Path) -> None:
     seconds = 10 * np.sinh(np.linspace(-6.6, 6.6, 1500))
     for place, link in enumerate(links, 1):
         axes = figure.add_subplot(3, 4, place)
-        for table, label in (("frequency", "Frequencies"), ("mixture", "Mixed with DaCM")):
+        for table, label in _CURVES.items():
             axes.plot(seconds, model.density(link.source, link.target, seconds, table), label=label)
         axes.set_xscale("asinh", linear_width=10)
-        axes.set_xticks([-1000, -100, 0, 100, 1000], ["-1000", "-100", "0", "100", "1000"])
+        axes.set_xticks([-1000, -100, 0, 100, 1000], ["-1000", "-100", "0", "100", "1000"], size=8)
         axes.set_yscale("log")
         axes.set_title(f"{link.source} to {link.target}", parse_math=False, fontsize=10)
         if place == 1:
@@ -87,7 +89,7 @@ def sweeps(results: Sequence[Result], path: Path) -> None:
         if result.trial.swept:
             setting, value = result.trial.swept
             points = lines[setting].setdefault(result.trial.strategy.name, [])
-            points.append((value, result.metrics.mTN, result.metrics.mAP))
+            points.append((value, result.metrics.mTN, result.metrics.mAP or np.nan))
     figure = Figure((max(5, 3.5 * len(lines)), 6), layout="constrained")
     grid = figure.subplots(2, len(lines), squeeze=False)
     for column, (setting, strategies) in zip(grid.T, lines.items(), strict=True):
@@ -108,7 +110,7 @@ def sheet(dataset: Dataset, model: SiteModel, path: Path) -> None:
     testbed = Testbed(dataset.gallery, dataset.queries, model)
     lines = [(query, strategy) for query in queries for strategy in _SHEET_STRATEGIES]
     figure = Figure((0.85 * (_SHEET_RESULTS + 1), 1.45 * len(lines)))
-    figure.subplots_adjust(0.04, 0.005, 0.995, 0.985, 0.1, 0.3)
+    figure.subplots_adjust(0.04, 0.005, 0.995, 1 - 0.25 / len(lines), 0.1, 0.3)
     asked, gallery = dataset.query_labels, dataset.gallery_labels
     for line, (query, strategy) in enumerate(lines):
         uploads = testbed.advance(testbed.start(query, strategy=strategy, budget=dataset.budget))

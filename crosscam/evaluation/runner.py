@@ -69,7 +69,7 @@ class Runner:
         elsewhere = dataset.gallery_labels.camera[rows] != dataset.query_labels.camera[query]
         calibration = None
         if not np.isnan(uploads.probabilities[0]):
-            calibration = calibration_counts(uploads.probabilities, same)
+            calibration = calibration_counts(uploads.probabilities[elsewhere], same[elsewhere])
         return Outcome(rounds, match_ranks(same, elsewhere), calibration=calibration)
 
     def answered(self, search: Search, query: int, wanted: NDArray[np.int64]) -> Iterator[Uploads]:

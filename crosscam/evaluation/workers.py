@@ -90,17 +90,19 @@ def workers(dataset: Dataset, jobs: int) -> Iterator[Submit]:
     """Yield a function that takes a method of `Worker` and its arguments, and returns a future."""
     pool: Executor
     if jobs == 1:
-        pool, worker = ThreadPoolExecutor(1), Worker(dataset)
-        submit: Submit = lambda method, *arguments: pool.submit(method, worker, *arguments)  # noqa: E731
+        pool, call = ThreadPoolExecutor(1), partial(_call, Worker(dataset))
     else:
-        pool = ProcessPoolExecutor(jobs, get_context("spawn"), _begin, (dataset,))
-        submit = partial(pool.submit, _call)
+        pool, call = (
+            ProcessPoolExecutor(jobs, get_context("spawn"), _begin, (dataset,)),
+            partial(_call, None),
+        )
     try:
-        yield submit
+        yield partial(pool.submit, call)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
+#: In a process of the pool, its own worker.
 _worker: Worker
 
 
@@ -111,5 +113,5 @@ def _begin(dataset: Dataset) -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
-def _call(method: Callable[..., Any], *arguments: Any) -> Any:
-    return method(_worker, *arguments)
+def _call(worker: Worker | None, method: Callable[..., Any], *arguments: Any) -> Any:
+    return method(worker or _worker, *arguments)

@@ -54,7 +54,12 @@ def dress(rng: np.random.Generator) -> Look:
         return tuple(int(value) for value in np.clip(rng.normal(colour, 7), 0, 255))
 
     return Look(
-        *map(pick, (TOPS, BOTTOMS, TOPS, TOPS[:5], SKINS, HAIRS)),
+        top=pick(TOPS),
+        bottom=pick(BOTTOMS),
+        accent=pick(TOPS),
+        shoes=pick(TOPS[:5]),
+        skin=pick(SKINS),
+        hair=pick(HAIRS),
         pattern=str(rng.choice(["plain", "plain", "stripes", "jacket", "print"])),
         legwear=str(rng.choice(["trousers", "trousers", "trousers", "shorts", "skirt"])),
         extra=str(rng.choice(["none", "none", "backpack", "bag", "cap"])),
@@ -103,7 +108,7 @@ class Scene:
         _draw_body(pen, look, from_behind, swing=rng.uniform(-1, 1))
         _draw_head(pen, look, from_behind)
 
-        pixels = np.asarray(canvas.reduce(OVERSAMPLING), np.float32)
+        pixels = np.asarray(canvas.reduce(OVERSAMPLING))
         sunlight = np.linspace(1.06, 0.92, WIDTH)[:, None] * self._light * rng.normal(1, 0.03)
         pixels = pixels * sunlight + rng.normal(0, 3, (HEIGHT, WIDTH, 1))
         file = io.BytesIO()

@@ -1,0 +1,137 @@
+import json
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+
+from cluster.cli import main
+from crosscam.evaluation import workers
+
+
+@pytest.fixture
+def crosscam(capsys, tmp_path, monkeypatch):
+    """Run a command in a new folder; return its output, or its one line if it is to fail."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as ended:
+            main(line.split())
+        out, err = capsys.readouterr()
+        assert ended.value.code == status, err
+        return err.splitlines()[-1] if status else out
+
+    return run
+
+
+@pytest.fixture
+def files(crosscam, simulated_table, model, tmp_path):
+    pq.write_table(simulated_table, "all.parquet")
+    model.save(tmp_path / "model")
+
+
+REPLAY = "replay --model model --gallery all.parquet --queries all.parquet --out up.parquet"
+
+
+def test_replay_uploads_everything_once_within_the_budget(crosscam, files, dataset):
+    crosscam(f"{REPLAY} --budget 7 --strategy oc+oe,alpha=1,gamma0=1")
+    uploads = pq.read_table("up.parquet").to_pylist()
+    gallery = sorted(dataset.gallery["id"].to_pylist())
+    for query in dataset.queries["id"].to_pylist():
+        own = [row for row in uploads if row["query_id"] == query]
+        assert sorted(row["sighting_id"] for row in own) == gallery
+        assert [(r["rank"], r["round"]) for r in own] == [(n + 1, n // 7 + 1) for n in range(600)]
+
+
+def test_replay_reads_no_labels(crosscam, files, simulated_table, tmp_path):
+    crosscam(REPLAY)
+    labelled = pq.read_table("up.parquet")
+    pq.write_table(simulated_table.drop_columns("identity"), "all.parquet")
+    crosscam(REPLAY)
+    assert pq.read_table("up.parquet").equals(labelled)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (f"{REPLAY} --strategy best", "pattern-ce"),
+        (f"{REPLAY} --strategy oe,alpha=x", "alpha"),
+        (f"{REPLAY} --out no/up.parquet", "no folder"),
+        (f"{REPLAY} --model all.parquet", "not a site model"),
+        (f"{REPLAY} --gallery plain.parquet", "unique"),
+        (f"{REPLAY} --queries short.parquet", "has 2 numbers"),
+        ("evaluate plain.parquet", "'split'"),
+        ("evaluate all.parquet --strategy best", "pattern-ce"),
+        ("evaluate all.parquet --sweep delta=1", "gamma0"),
+        ("evaluate all.parquet --sweep budget=1.5", "whole number"),
+        ("evaluate untrained.parquet --strategy oe", "'train'"),
+        ("simulate --cameras 1", "cameras"),
+    ],
+)
+def test_bad_input_ends_in_one_line(crosscam, files, simulated_table, tmp_path, line, cause):
+    pq.write_table(simulated_table.drop_columns("split"), "plain.parquet")
+    pq.write_table(simulated_table.filter(pc.field("split") != "train"), "untrained.parquet")
+    pq.write_table(
+        pa.table({"camera": ["a"], "time": [1.7e9], "embedding": [[1.0, 2]]}), "short.parquet"
+    )
+    assert cause in crosscam(line, status=1)
+    assert not list(tmp_path.glob("up.*"))
+
+
+def test_a_query_with_matches_only_on_its_own_camera_is_skipped_and_counted(crosscam):
+    rows = [("a", "x", "query"), ("a", "x", "gallery"), ("a", "y", "query"), ("b", "y", "gallery")]
+    table = pa.table(
+        {
+            **dict(
+                zip(
+                    ("camera", "identity", "split"), map(list, zip(*rows, strict=True)), strict=True
+                )
+            ),
+            "time": [1.7e9 + 100 * row for row in range(4)],
+            "embedding": [[1.0, 0], [1.0, 0.1], [0, 1.0], [0.1, 1.0]],
+        }
+    )
+    pq.write_table(table, "some.parquet")
+    pq.write_table(table.slice(0, 2), "none.parquet")
+
+    report = json.loads(crosscam("evaluate some.parquet --strategy appearance --jobs 1 --json"))
+    assert (report["queries"], report["skipped"]) == (1, 1)
+    assert report["results"][0]["metrics"]["mAP"] == 100
+    assert "another camera" in crosscam("evaluate none.parquet --strategy appearance", status=1)
+
+
+def test_evaluate_prints_every_strategy(crosscam, files, model, monkeypatch):
+    monkeypatch.setattr(workers, "TUNING_QUERIES", 4)
+    monkeypatch.setattr(workers.Worker, "fit", lambda *_: model)
+    printed = crosscam("evaluate all.parquet --queries 3 --jobs 1")
+    for text in ("Pattern-CE", "st-ReID", "OC+OE", "Eq. 11", "no labels", "pR-1", "0.9 to 1"):
+        assert text in printed
+
+
+def test_two_processes_give_what_one_does(crosscam, files):
+    def metrics(jobs):
+        report = json.loads(
+            crosscam(f"evaluate all.parquet --strategy pattern-ce --json --jobs {jobs}")
+        )
+        return [result["metrics"] for result in report["results"]]
+
+    assert metrics(2) == metrics(1)
+
+
+def test_simulated_crops_are_swept_and_drawn(crosscam, tmp_path):
+    crosscam("simulate --crops --cameras 4 --sightings 200 --train 700 --queries 2 --out s.parquet")
+    printed = crosscam(
+        "evaluate s.parquet --backbone colour --sweep budget=2,24 --sweep alpha=1,10 "
+        "--plots out --jobs 1 --json"
+    )
+    small, large, *_ = (result["metrics"]["mTN"] for result in json.loads(printed)["results"])
+    assert small > large
+    for name in ("recall", "delays", "sweeps", "sheet"):
+        assert len(Image.open(tmp_path / "out" / f"s-{name}.png").getcolors(2**24)) > 10
+
+
+def test_a_table_without_embeddings_gets_the_likelihood_of_movement(crosscam, simulated_table):
+    pq.write_table(simulated_table.drop_columns(["embedding", "split"]), "moves.parquet")
+    nats = json.loads(crosscam("evaluate moves.parquet --json"))["movement"]
+    assert nats["mixture"] > nats["any camera alike"]
