@@ -1,11 +1,12 @@
 """Taking sightings out of the cloud's state, and passing erasures on to the cameras."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from crosscam.access.roles import User
 from crosscam.camera.messages import Erasure
 from crosscam.cloud.erasures import Order
-from crosscam.cloud.searches import QUERY
+from crosscam.cloud.searches import QUERY, Saved
 from crosscam.cloud.selection import Named, Selection, Span
 from crosscam.errors import NotFoundError, StorageFullError, UnavailableError
 from crosscam.search.query import Ref
@@ -33,6 +34,7 @@ def order(state: CloudState, user: User, erasures: Erasures, reason: str) -> lis
         for camera, erasure in erasures.items()
     }
     state.audit.record(user.name, "erase", reason=reason, sightings=what)
+    _drop_leads(state, erasures)
     drop_ordered(state, orders)
     return orders
 
@@ -51,10 +53,8 @@ def drop(state: CloudState, selection: Selection) -> None:
         if saved is None or any(copy.rank == QUERY for copy in copies):
             state.searches.delete(search_id)
             continue
-        loop = SearchState.from_bytes(saved.state)
-        loop.forget([Ref.of(copy.camera, copy.id) for copy in copies if copy.camera and copy.id])
-        saved = saved._replace(revision=saved.revision + 1, state=loop.to_bytes())
-        state.searches.drop_copies(saved, [copy.rank for copy in copies])
+        refs = [Ref.of(copy.camera, copy.id) for copy in copies if copy.camera and copy.id]
+        _forget(state, saved, refs, [copy.rank for copy in copies])
     state.confirmations.forget(selection)
 
 
@@ -63,20 +63,40 @@ def deliver(site: SiteContext, orders: Iterable[Order]) -> tuple[dict[str, int],
     erased: dict[str, int] = {}
     away: list[str] = []
     done = []
-    for number, camera, erasure in orders:
+    for each in orders:
+        _, camera, erasure = each
         if camera in away:
             continue
         try:
             erased[camera] = erased.get(camera, 0) + len(site.network.erase(camera, erasure))
-            done.append(number)
+            done.append(each)
         except (UnavailableError, NotFoundError, StorageFullError):
             away.append(camera)
-    site.cloud.run(_acknowledge, done)
+    if done:
+        site.cloud.run(_acknowledge, done)
     return erased, away
 
 
-def _acknowledge(state: CloudState, numbers: list[int]) -> None:
-    state.erasures.acknowledge(numbers)
+def _acknowledge(state: CloudState, orders: list[Order]) -> None:
+    drop_ordered(state, orders)  # A full disk may have cut the first attempt short.
+    state.erasures.acknowledge(each.number for each in orders)
+
+
+def _drop_leads(state: CloudState, cameras: Iterable[str]) -> None:
+    """A search also holds vectors of visits that it follows but has not uploaded."""
+    anywhere = [Ref(camera, 0) for camera in cameras]
+    for search_id in state.searches.idle(math.inf):
+        if saved := state.searches.get(search_id):
+            _forget(state, saved, anywhere, [])
+
+
+def _forget(state: CloudState, saved: Saved, refs: list[Ref], ranks: list[int]) -> None:
+    loop = SearchState.from_bytes(saved.state)
+    token = loop.token
+    loop.forget(refs)
+    if ranks or loop.token != token:
+        saved = saved._replace(revision=saved.revision + 1, state=loop.to_bytes())
+        state.searches.drop_copies(saved, ranks)
 
 
 def _selection(camera: str, erasure: Erasure) -> Selection:

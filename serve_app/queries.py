@@ -1,9 +1,11 @@
 """From a search request to the round loop's query, within the caller's rights and the limits."""
 
+import io
 from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from crosscam.access.roles import User
 from crosscam.client.models import QueryInfo, SearchRequest
@@ -58,10 +60,13 @@ def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
         size = len(found.crop.image or b"") + found.embedding.nbytes
         return Prepared(query, source=found.crop, bytes_up=size)
     if request.image is not None:
-        kept = _thumbnail(decode_image(request.image, request.box))
-        vector = site.network.embed(request.image, request.box, camera)
+        pixels = decode_image(request.image, request.box)
+        sent = _lossless(pixels) if request.box else request.image  # Spare the camera's link.
+        vector = site.network.embed(sent, camera=camera)
         query = query.model_copy(update={"embedding": vector})
-        return Prepared(query, image=kept, bytes_down=len(request.image), bytes_up=vector.nbytes)
+        return Prepared(
+            query, image=_thumbnail(pixels), bytes_down=len(sent), bytes_up=vector.nbytes
+        )
     check_backbone(request.fingerprint, site.backbone)
     return Prepared(query.model_copy(update={"embedding": _vector(site, request.embedding or [])}))
 
@@ -98,6 +103,12 @@ def _vector(site: SiteContext, values: list[float]) -> NDArray[np.float32]:
     vector = np.array(values)
     # Any scale is allowed, so bring it within float32's range. The loop refuses all zeros.
     return (vector / (np.abs(vector).max() or 1.0)).astype(np.float32)
+
+
+def _lossless(pixels: NDArray[np.uint8]) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+    return file.getvalue()
 
 
 def _thumbnail(pixels: NDArray[np.uint8]) -> bytes:

@@ -22,7 +22,9 @@ CREATE TABLE copies (
     search TEXT NOT NULL REFERENCES searches ON DELETE CASCADE, rank INTEGER NOT NULL,
     round INTEGER NOT NULL, camera TEXT, id TEXT, time REAL, arrival REAL NOT NULL,
     verdict TEXT, result TEXT NOT NULL, image BLOB, PRIMARY KEY (search, rank)
-)
+);
+-- Lets erasure and expiry scan the copies without reading their crops.
+CREATE INDEX copies_in_brief ON copies (search, camera, id, time, arrival)
 """
 #: The rank, and the round, under which a search keeps its query's own crop.
 QUERY = 0
@@ -139,7 +141,10 @@ class SearchStore:
     def holding(self, selection: Selection) -> dict[str, list[Copy]]:
         """Return the copies of the selected sightings, without images, by search."""
         condition, values = selection.where()
-        query = f"SELECT search, {', '.join(Copy._fields[:-1])}, NULL FROM copies WHERE {condition}"
+        query = (
+            f"SELECT search, {', '.join(Copy._fields[:-1])}, NULL FROM copies"
+            f" WHERE rowid IN (SELECT rowid FROM copies WHERE {condition})"
+        )
         found: dict[str, list[Copy]] = {}
         for search_id, *row in self._select(query, *values):
             found.setdefault(search_id, []).append(Copy(*row))

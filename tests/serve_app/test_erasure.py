@@ -1,11 +1,12 @@
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from crosscam.client.models import Answers
 from crosscam.client.site_models import EraseRequest
 from crosscam.errors import NotFoundError, UnavailableError
+from crosscam.search.state import SearchState
 from serve_app import search_state
 from tests.local_site import names, photo_request, stored_request
 
@@ -56,6 +57,21 @@ def test_erasing_a_time_range_closes_a_search_that_started_in_it_and_reports_cas
     assert (done.erased, done.cases) == ({camera: count}, [case.case_id])
     assert local.admin.searches() == []
     assert local.admin.get_case(case.case_id).query_image
+
+
+def test_a_search_lets_go_of_the_vector_of_a_lead_that_it_never_uploaded(local):
+    reply = local.admin.search(photo_request(local.truth, budget=1))
+
+    def leads():
+        return SearchState.from_bytes(local.state.searches.get(reply.search_id).state).trail
+
+    lead = next(each for each in leads() if each.camera != reply.results[0].camera)
+    seen = datetime.fromtimestamp(lead.time, UTC)
+    span = {"start": seen - timedelta(minutes=1), "end": seen + timedelta(minutes=1)}
+
+    assert local.admin.erase(EraseRequest(camera=lead.camera, **span)).copies == 0
+    assert (lead.camera, lead.key) not in [(each.camera, each.key) for each in leads()]
+    assert len(local.admin.next_round(reply).results) == 1
 
 
 def test_an_erasure_reaches_a_camera_that_was_away_even_across_a_restart(local):
