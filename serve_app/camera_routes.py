@@ -20,13 +20,12 @@ from crosscam.monitoring.events import BrowseEvent
 from crosscam.records.provenance import with_backbone
 from crosscam.records.validation import table_from_rows
 from serve_app.access import Ingester, Operator, Viewer
+from serve_app.capacity import MOST_BATCHES
 from serve_app.context import Site, SiteContext, moment, shown
 from serve_app.state import CloudState
 
 router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
 
-#: Batches that one replica takes at once. Its other places are kept for searches.
-MOST_BATCHES = 16
 _batches = asyncio.Semaphore(MOST_BATCHES)
 
 

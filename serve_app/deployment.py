@@ -16,14 +16,12 @@ from crosscam.config import SiteConfig
 from crosscam.errors import CrosscamError, UnavailableError
 from crosscam.site_folder import SiteFolder
 from serve_app.app import create_app
+from serve_app.capacity import MOST_ONGOING, MOST_QUEUED
 from serve_app.context import SiteContext
 from serve_app.housekeeping import Housekeeper
 from serve_app.state import CloudState
 
 APPLICATION = "crosscam"
-#: Requests that a replica works on at once, and that may wait for one. The next gets a 503.
-MOST_ONGOING = 32
-MOST_QUEUED = 64
 
 
 @serve.ingress()

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from serve_app.deployment import MOST_ONGOING, MOST_QUEUED
+from serve_app.capacity import MOST_ONGOING, MOST_QUEUED
 from tests.local_site import names, photo_request
 from tests.waiting import wait_until
 
