@@ -20,7 +20,7 @@ router = APIRouter(tags=["monitoring"])
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(site: Site, user: Monitor) -> PlainTextResponse:
     """The whole site's metrics, whichever replica answers, in Prometheus's text format."""
-    page = exposition(site.cloud.run(_snapshot), site.network.status())
+    page = exposition(site.cloud.run(_snapshot), site.network.status(), site.folder.path)
     return PlainTextResponse(page, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -1,7 +1,9 @@
 """One scrape: the site's totals and each camera's status, in Prometheus's text format."""
 
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from prometheus_client import generate_latest
 from prometheus_client.metrics_core import (
@@ -16,6 +18,7 @@ from crosscam.monitoring.totals import Snapshot
 
 Reading = Callable[[CameraStatus], float | None]
 
+_HEAD = "head"
 _GAUGES: dict[str, tuple[str, Reading]] = {
     "sightings": ("Sightings in the gallery.", lambda camera: camera.sightings),
     "last_arrival_timestamp_seconds": (
@@ -31,15 +34,16 @@ _COUNTERS: dict[str, tuple[str, Reading]] = {
 }
 
 
-def exposition(totals: Snapshot, cameras: Sequence[CameraStatus]) -> bytes:
-    """Return the page that Prometheus reads."""
-    return generate_latest(_Scrape(totals, cameras))
+def exposition(totals: Snapshot, cameras: Sequence[CameraStatus], head_folder: Path) -> bytes:
+    """Return the page that Prometheus reads. Call it on the head, whose disk it also reports."""
+    return generate_latest(_Scrape(totals, cameras, head_folder))
 
 
 @dataclass(frozen=True)
 class _Scrape:
     totals: Snapshot
     cameras: Sequence[CameraStatus]
+    head_folder: Path
 
     def collect(self) -> Iterator[Metric]:
         for family in self.totals.families:
@@ -48,7 +52,7 @@ class _Scrape:
         yield from self._from_the_cloud()
         answering = [camera for camera in self.cameras if camera.up]
         yield from _from_the_cameras(answering)
-        yield from _from_the_nodes(answering)
+        yield from _from_the_nodes(answering, self.head_folder)
 
     def _from_the_cloud(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("crosscam_camera_up", "1 if it answers.", labels=["camera", "node"])
@@ -81,14 +85,16 @@ def _from_the_cameras(cameras: Sequence[CameraStatus]) -> Iterator[Metric]:
     yield latency
 
 
-def _from_the_nodes(cameras: Sequence[CameraStatus]) -> Iterator[Metric]:
+def _from_the_nodes(cameras: Sequence[CameraStatus], head_folder: Path) -> Iterator[Metric]:
     free = GaugeMetricFamily("crosscam_node_disk_free_bytes", "Room to write.", labels=["node"])
     size = GaugeMetricFamily("crosscam_node_disk_size_bytes", "The disk's size.", labels=["node"])
-    for node, camera in {_node(camera): camera for camera in cameras}.items():
-        free.add_metric([node], camera.disk_free_bytes)
-        size.add_metric([node], camera.disk_total_bytes)
+    head = shutil.disk_usage(head_folder)
+    disks = {_node(camera): (camera.disk_free_bytes, camera.disk_total_bytes) for camera in cameras}
+    for node, (free_bytes, size_bytes) in (disks | {_HEAD: (head.free, head.total)}).items():
+        free.add_metric([node], free_bytes)
+        size.add_metric([node], size_bytes)
     yield from (free, size)
 
 
 def _node(camera: CameraStatus) -> str:
-    return camera.node or "head"
+    return camera.node or _HEAD

@@ -89,8 +89,7 @@ class Installation:
         (self.checkout / name).write_text(text.replace(old, new))
 
     def _ray(self, arguments):
-        quiet = "RAY_USAGE_STATS_ENABLED=0"
-        return f"cd checkout && {quiet} ~/crosscam/venv/bin/ray {arguments}"
+        return f"cd checkout && ~/crosscam/venv/bin/ray {arguments}"
 
     def up(self):
         self.laptop.run(self._ray("up -y ray_cluster.yaml"))
@@ -108,7 +107,9 @@ class Installation:
 
     def open_tunnel(self):
         attach = self._ray("attach ray_cluster.yaml -p 8000")
-        self._tunnel = self.laptop.spawn(attach, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+        self._tunnel = self.laptop.spawn(
+            attach, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
 
     def close_tunnel(self):
         self._tunnel.communicate(b"exit\n", timeout=60)

@@ -93,7 +93,14 @@ def test_the_site_is_reached_only_through_the_tunnel_and_ray_needs_its_token(clu
     cluster.east.run(f"export RAY_AUTH_TOKEN=wrong; ! ({check})")
 
 
-def test_interfaces_carry_about_the_bytes_that_searches_report(cluster, photo):
+def test_usage_reports_are_off(cluster):
+    assert (
+        "Usage stats collection is disabled"
+        in (cluster.head.home / "crosscam/node.log").read_text()
+    )
+
+
+def test_interfaces_carry_about_the_bytes_that_searches_report(cluster):
     def counters():
         return [
             sum(pair) for pair in zip(cluster.east.traffic(), cluster.west.traffic(), strict=True)
