@@ -51,9 +51,10 @@ class Gate:
         self._failures = RateLimiter(limits.failed_sign_ins_per_s)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if scope["type"] == "websocket":
+            return await send({"type": "websocket.close"})
         public = is_public(scope["method"], scope["path"])
         added = [*_HEADERS, (b"cache-control", b"no-cache" if public else b"no-store")]
 

@@ -29,7 +29,7 @@ export function samplePicker(site, onQuery) {
   const fetches = site.sample_queries.map(({ camera, id }) => get(path`/v1/cameras/${camera}/sightings?id=${id}`));
   Promise.all(fetches).then(
     (samples) => put(element,
-      h("p", {}, "Each of these simulated walkers passed other cameras too. Pick one."),
+      h("p", {}, "Pick one of these sightings to try a search."),
       h("div.tiles", {}, samples.flat().map((sample) => tile(site, sample, onQuery, sample.camera)))),
     (error) => put(element, notice("error", error.message)));
   return element;

@@ -101,6 +101,10 @@ export async function searchView({ user, argument, signal }) {
       if (signal.aborted) return;
       scrollTo(0, 0);
       cards[0]?.element.focus({ preventScroll: true });
+    }, (error) => {
+      if (error.status !== 409) return toastError(error);
+      toast("This search went on elsewhere. Here is its latest round.");
+      dispatchEvent(new HashChangeEvent("hashchange"));
     });
   }
 

@@ -7,6 +7,8 @@ import { browser, cameraSelect, samplePicker } from "../parts/browse.js";
 import { photoPicker } from "../parts/photo.js";
 import { button, field, form, row, table } from "../parts/widgets.js";
 
+const MOST_LISTED = 100;
+
 /** Buttons that each show one panel, which is made when it is first shown. */
 function sources(makers) {
   const panels = new Map();
@@ -55,10 +57,11 @@ function options(site, cameras) {
 }
 
 function openSearches(site, searches) {
-  const rows = searches.map((search) => row(
+  const rows = searches.slice(0, MOST_LISTED).map((search) => row(
     h("a", { href: path`#/search/${search.search_id}` }, search.reason || "No reason given"),
     search.owner, moment(search.created, site.zone), number(search.last_round.round)));
-  return h("section.stack", {}, h("h2", {}, "Open searches"), rows.length
+  return h("section.stack", {}, h("h2", {}, "Open searches", rows.length < searches.length && `: the latest ${rows.length} of ${number(searches.length)}`),
+    rows.length
     ? table("Open searches", ["Reason", "Owner", "Started", "Rounds"], h("tbody", {}, rows))
     : h("p.muted", {}, "None. Searches that you start, or that are shared with you, stay here until they are stopped or expire."));
 }
@@ -74,6 +77,7 @@ export async function startView({ argument, signal }) {
     query = request;
     origin.hidden = origin.disabled = Boolean(request.sighting);
     put(chosen, preview, h("p", {}, caption));
+    chosen.closest("form").querySelector(".problem").replaceChildren();
     if (request.image) picker.show("Photo");
   }
 

@@ -211,10 +211,17 @@ def test_a_shared_link_resumes_and_a_revoked_token_signs_out(site, new_page, new
     theirs.reload()
     expect(theirs.get_by_role("heading", name="Round 1")).to_be_visible()
 
+    press(mine, "Next round")
+    expect(mine.get_by_role("heading", name="Round 2")).to_be_visible()
+    press(mine, "Next round")
+    expect(mine.get_by_role("heading", name="Round 3")).to_be_visible()
+    press(theirs, "Next round")
+    expect(theirs.get_by_role("heading", name="Round 3")).to_be_visible()
+
     site.client().revoke_token(issued.user, issued.id)
     wait_until(lambda: theirs.keyboard.press("c") or theirs.get_by_label("Token").is_visible())
     expect(theirs.get_by_text("Your session has ended")).to_be_visible()
-    errors[:] = [error for error in errors if not re.search("status of 40[14]", error)]
+    errors[:] = [error for error in errors if not re.search("status of 40[149]", error)]
 
 
 def test_trouble_is_shown_and_an_answer_that_failed_is_taken_back(site, new_page, errors):
