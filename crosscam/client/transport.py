@@ -46,6 +46,8 @@ def refusal(response: httpx.Response) -> errors.CrosscamError:
     status = response.status_code
     if response.headers.get("content-type") != "application/json":
         # Not the application's reply: a proxy's, when no replica took or finished the request.
+        if status == 404:
+            return errors.UnavailableError("the site is starting, or this is not its address")
         kind = errors.UnavailableError if status >= 500 else errors.CrosscamError
         return kind(f"the site answered {status} {response.reason_phrase}")
     error = _ERRORS.get(status, errors.CrosscamError)(response.json()["detail"])

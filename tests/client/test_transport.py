@@ -23,19 +23,20 @@ def scripted(monkeypatch):
             return reply
 
         http = httpx.Client(transport=httpx.MockTransport(answer))
-        return Client("http://site", "token", retries=3, http=http), seen
+        return Client("http://site", "token", retries=4, http=http), seen
 
     return make
 
 
-def test_a_safe_request_outlasts_a_dead_replica_and_an_overload(scripted):
+def test_a_safe_request_outlasts_a_dead_replica_a_restart_and_an_overload(scripted):
     client, seen = scripted(
         httpx.ReadError("reset"),
+        httpx.Response(404, text="Path '/v1/cameras' not found"),
         httpx.Response(500, text="Internal Server Error"),
         httpx.Response(429, json={"detail": "slow down"}),
         httpx.Response(200, json=[]),
     )
-    assert (client.cameras(), len(seen)) == ([], 4)
+    assert (client.cameras(), len(seen)) == ([], 5)
 
 
 def test_retries_end_and_a_plain_post_is_never_repeated(scripted):
@@ -44,7 +45,7 @@ def test_retries_end_and_a_plain_post_is_never_repeated(scripted):
         client.cameras()
     with pytest.raises(UnavailableError):
         client.fit()
-    assert [request.method for request in seen] == ["GET"] * 4 + ["POST"]
+    assert [request.method for request in seen] == ["GET"] * 5 + ["POST"]
 
 
 def test_a_refusal_is_raised_at_once_as_its_class(scripted):
