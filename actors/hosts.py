@@ -71,9 +71,6 @@ class LocalHosts:
         for host in self._hosts.values():
             host.configure(self.roster)
 
-    def refresh(self) -> Roster:
-        return self.roster
-
     def publish_model(self, model: bytes) -> None:
         self._model = model
 

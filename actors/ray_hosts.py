@@ -13,7 +13,7 @@ from actors.hosts import Call, Lane, Outcome
 from crosscam.camera.roster import Roster
 from crosscam.errors import UnavailableError
 
-#: What Ray, gRPC and TCP add to each call and to each reply.
+#: What Ray, gRPC and TCP add to each call and to each reply; the cluster test checks the sums.
 CALL_OVERHEAD_BYTES = 900
 REPLY_OVERHEAD_BYTES = 500
 
@@ -43,9 +43,6 @@ class RayHosts:
                 self._handles.pop(host, None)
                 self._overdue.pop(host, None)
         return roster
-
-    def refresh(self) -> Roster:
-        return self.roster
 
     def publish_model(self, model: bytes) -> None:
         board.put("model", model)

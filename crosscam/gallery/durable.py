@@ -146,7 +146,7 @@ class DurableGallery:
         count = self._drain(over_the_cap)
         if arrived_before > -math.inf:
             count += self._drain(lambda: self.store.oldest_rows(arrived_before, _DELETE_BATCH))
-        if count:
+        if count or self.store.scrub_due:
             self.store.scrub()
         return count
 

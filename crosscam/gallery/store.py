@@ -93,6 +93,8 @@ class GalleryStore:
         self.dimension: int = found[1] if found else dimension
         self._reader = open_database(path)
         self.progress = Progress(self._writer)
+        self._log = path.with_name(f"{path.name}-wal")
+        self.scrub_due = False
 
     def insert(
         self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes], arrival: float
@@ -135,7 +137,9 @@ class GalleryStore:
                 blobs.trim(db, table, oldest or blobs.last_seq(db) + 1)
 
     def scrub(self) -> None:
+        """Empty the write-ahead log. A long backup can prevent it, and `scrub_due` then says so."""
         self._writer.scrub()
+        self.scrub_due = self._log.stat().st_size > 0
 
     def bar(self, keys: Sequence[int], times: tuple[float, float] | None) -> None:
         """Remember that these keys, and this range of times, were erased."""

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from cluster import site_file
+from cluster.commands._output import print_table
 from crosscam.site_folder import SiteFolder
 
 
@@ -81,3 +82,8 @@ def test_a_refused_camera_change_leaves_the_file_alone(crosscam, tmp_path):
     assert "URL" in crosscam("camera", "add", tmp_path, "b", "--url", "nonsense", status=1)
     assert "no camera b" in crosscam("camera", "remove", tmp_path, "b", status=1)
     assert (tmp_path / "site.yaml").read_text() == before
+
+
+def test_a_table_s_cells_cannot_drive_the_terminal(capsys):
+    print_table(["Reason"], [["[b]Süd[/b]\x1b[2J"]])
+    assert "[b]Süd[/b]\\x1b[2J" in capsys.readouterr().out
