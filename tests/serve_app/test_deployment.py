@@ -1,8 +1,9 @@
 """What only the real site can show: two replicas, the state actor, and Serve's proxy."""
 
-import asyncio
-from collections import Counter
+import selectors
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 
@@ -34,33 +35,18 @@ def test_a_name_with_slashes_passes_the_proxy(site, new_camera):
 
 
 def test_past_its_queue_the_site_answers_503_and_then_recovers(site):
-    places = 2 * MOST_ONGOING + MOST_QUEUED
-    headers = {"authorization": f"Bearer {site.token}", "content-type": "application/json"}
+    address = httpx.URL(site.url)
+    unfinished = (
+        f"POST /v1/searches HTTP/1.1\r\nHost: site\r\nAuthorization: Bearer {site.token}\r\n"
+        "Content-Type: application/json\r\nContent-Length: 2\r\n\r\n{"
+    )
+    with ExitStack() as stack, selectors.DefaultSelector() as waiting:
+        for _ in range(2 * MOST_ONGOING + MOST_QUEUED + 1):
+            connection = stack.enter_context(socket.create_connection((address.host, address.port)))
+            connection.sendall(unfinished.encode())
+            waiting.register(connection, selectors.EVENT_READ)
+        statuses = {key.fileobj.recv(12) for key, _ in waiting.select(timeout=60)}
 
-    async def crowd():
-        refused = asyncio.Event()
-
-        async def slow_body():
-            yield b"{"
-            await refused.wait()
-            yield b"}"
-
-        async def probe(http):
-            while (await http.get("/healthz")).status_code != 503:
-                pass
-            refused.set()
-
-        limits = httpx.Limits(max_connections=None)
-        async with httpx.AsyncClient(base_url=site.url, limits=limits, timeout=60) as http:
-            posts = [
-                http.post("/v1/searches", content=slow_body(), headers=headers)
-                for _ in range(places)
-            ]
-            *replies, _ = await asyncio.gather(*posts, probe(http), return_exceptions=True)
-        return refused.is_set(), Counter(getattr(reply, "status_code", 503) for reply in replies)
-
-    was_refused, statuses = asyncio.run(crowd())
-
-    assert was_refused
-    assert statuses.keys() <= {422, 503}
-    wait_until(lambda: httpx.get(f"{site.url}/healthz").is_success)
+    assert statuses == {b"HTTP/1.1 503"}
+    wait_until(lambda: httpx.get(f"{site.url}/healthz", timeout=60).is_success)
+    assert site.client().search(photo_request(site.truth, cameras=site.cameras)).results
