@@ -41,3 +41,13 @@ def quantise(vectors: np.ndarray) -> NDArray[np.int8]:
     """Scale each vector (the last axis) so that its largest entry is 127 or -127, and round."""
     largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), np.float32(1e-37))
     return np.rint(vectors / largest * 127).astype(np.int8)
+
+
+def largest_first(values: NDArray[np.float32]) -> NDArray[np.int64]:
+    """Return the stable order of values, none of them NaN, from largest to smallest.
+
+    Each is packed with its place into an integer, which numpy sorts with vector instructions.
+    """
+    bits = (0 - values).view(np.int32)
+    bits = bits ^ ((bits >> 31) & 0x7FFFFFFF)
+    return np.sort(bits.astype(np.int64) << 32 | np.arange(len(bits))) & 0xFFFFFFFF

@@ -3,11 +3,14 @@
 import gzip
 import hashlib
 import zlib
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError, model_validator
 
 from crosscam.arrays import Floats32
@@ -18,6 +21,21 @@ from crosscam.movement.model import Movement, Table
 #: What a score is based on: a photo alone, a photo with its place and time, and either of them
 #: together with the likely matches found so far.
 Stage = Literal["photo", "placed", "photo-trail", "placed-trail"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+#: What the score weighs; `crosscam.search.scoring` computes them.
+FEATURES = (
+    "likeness",  # the cosine of looks, of the sighting and of its visit
+    "unlikeness",  # (likeness - 1) cubed, which lets the weight of likeness level off
+    "movement",  # the log of the movement prior
+    "visit size",  # its log
+    "commonness",
+    "same camera",  # the share of the probe that was seen by the sighting's camera
+    "probe commonness",
+    "support",
+    "sureness",
+    "constant",
+)
 
 MAX_BYTES = 1 << 30
 
@@ -53,19 +71,25 @@ class SiteModel(BaseModel):
     appearance: Appearance
     #: None where the sightings showed no movement between cameras.
     movement: Movement | None
-    #: For each stage, a weight for each feature of `crosscam.search.scoring`.
+    #: For each stage, a weight for each of `FEATURES`.
     weights: dict[Stage, Floats32]
+    #: Added to the log of the movement prior, it gives the log-odds that a sighting shows the
+    #: target although nothing in the crop says so.
+    unrecognisable: float = -100.0
     #: The share of the movement prior that each estimate earned on held-out objects.
     mixture: dict[str, float] = {}
     clocks: list[ClockFault] = []
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
-        count, means = len(self.cameras), self.appearance.means
-        if means.shape != (count + 1, self.dimension) or (
-            self.movement and self.movement.count != count
+        count, appearance = len(self.cameras), self.appearance
+        if (
+            appearance.projection.shape != (self.dimension, *appearance.variances.shape)
+            or appearance.means.shape != (count + 1, self.dimension)
+            or (self.movement and self.movement.count != count)
+            or [w.shape for w in self.weights.values()] != [(len(FEATURES),)] * len(STAGES)
         ):
-            raise ValueError("its parts are for different cameras or embeddings")
+            raise ValueError("its parts do not fit each other")
         return self
 
     @property
@@ -84,6 +108,9 @@ class SiteModel(BaseModel):
     def number(self, camera: str | None) -> int:
         """Return a camera's place in the tables; all unknown cameras share the last."""
         return self._numbers.get(camera or "", len(self.cameras))
+
+    def numbers(self, cameras: Iterable[str]) -> NDArray[np.intp]:
+        return np.fromiter(map(self._numbers.get, cameras, repeat(len(self.cameras))), np.intp)
 
     def lens(self, camera: str | None) -> Lens:
         return self.appearance.lens(self.number(camera))

@@ -16,15 +16,21 @@ from crosscam.search.query import Query, Ref
 from crosscam.search.scoring import Piece, Probe
 from crosscam.site_model import SiteModel, Stage
 
-#: Searches for each stage, in the order that the stages depend on each other.
-_SEARCHES: dict[Stage, int] = {"placed": 700, "placed-trail": 700, "photo": 250, "photo-trail": 250}
+#: Searches for each object in each stage, in the order that the stages depend on each other.
+_SEARCHES: dict[Stage, int] = {"placed": 3, "placed-trail": 4, "photo": 1, "photo-trail": 2}
+_MOST_OBJECTS = 240
+#: The share of trails followed as if the target were nowhere else, as it often is.
+_ABSENT = 0.2
+#: The share of true matches taken to be hidden, cut off or changed beyond recognition.
+_UNRECOGNISABLE = 0.005
 #: Strangers kept from each search: the best-scoring ones, and some of the rest to stand for it.
 _HARD, _EASY = 150, 100
 #: Besides the linked cameras, strangers come from about this many others.
 _OTHER_CAMERAS = 8
 #: Likeness and movement can only speak for a match.
-_LOWEST = np.array([0.1, 0, 0.1, *[-np.inf] * 6])
-_START = np.array([15, 0, 0.7, 0, 0, 0, 0, 0, -5], np.float32)
+_LOWEST = np.array([0.1, 0, 0.1, *[-np.inf] * 7])
+#: Where fitting starts from.
+FIRST_WEIGHTS = np.array([15, 0, 0.7, 0, 0, 0, 0, 0, 0, -5], np.float32)
 
 
 class Calibrator:
@@ -44,19 +50,19 @@ class Calibrator:
 
     def fit(self, rows: np.ndarray) -> None:
         weights = self._model.weights
-        weights.update(dict.fromkeys(_SEARCHES, _START))
+        objects = min(len(np.unique(self._objects[rows])), _MOST_OBJECTS)
         for stage, searches in _SEARCHES.items():
             if stage.startswith("placed") and not self._model.movement:
                 continue
             if stage.endswith("trail"):
                 weights[stage] = weights["photo" if stage == "photo-trail" else "placed"]
-            chosen = self._rng.permutation(rows)[:searches].tolist()
+            chosen = self._rng.permutation(rows)[: searches * objects].tolist()
             found = [examples for row in chosen if (examples := self._examples(stage, row))]
             if found:
                 values, truth, counts = map(np.concatenate, zip(*found, strict=True))
                 weights[stage] = logistic(values, truth, counts, weights[stage])
 
-    def _probe(self, stage: Stage, row: int) -> Probe:
+    def _probe(self, stage: Stage, row: int, absent: bool) -> Probe:
         sample = self._sample
         camera = sample.names[sample.cameras[row]]
         query = Query(source=Ref(camera, row))
@@ -66,11 +72,16 @@ class Calibrator:
         search = Search.start(query, self._cameras, self._model)
         if stage.endswith("trail"):
             search.advance(1)
+        if absent:
+            trail = search.state.trail
+            trail[:] = [lead for lead in trail if self._objects[lead.key] != self._objects[row]]
         return search.probe()
 
     def _examples(self, stage: Stage, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """Return one search's features, truths, and how many sightings each stands for."""
-        probe, sample, rng = self._probe(stage, row), self._sample, self._rng
+        sample, rng = self._sample, self._rng
+        absent = stage.endswith("trail") and rng.random() < _ABSENT
+        probe = self._probe(stage, row, absent)
         if probe.stage != stage:
             return None
         camera, count = int(sample.cameras[row]), len(sample.names)
@@ -89,7 +100,7 @@ class Calibrator:
         values = scoring.features(self._model, probe, pieces)
 
         truth = same[rows]
-        counts = np.where(truth, 1, stands_for[sample.cameras[rows]])
+        counts = np.where(truth, not absent, stands_for[sample.cameras[rows]])
         counts[visits == visits[rows == row]] = 0
         if stage.startswith("photo") and count > 1:
             counts[sample.cameras[rows] == camera] = 0
@@ -99,6 +110,14 @@ class Calibrator:
         kept = np.flatnonzero((rng.random(len(rows)) < keep) & (counts > 0))
         table = np.column_stack([np.broadcast_to(value, len(rows))[kept] for value in values])
         return table, truth[kept], counts[kept] / keep[kept]
+
+
+def unrecognisable(sample: Sample, objects: np.ndarray) -> float:
+    """Return the log of a query's unrecognisable matches over a camera's sightings a second."""
+    sizes = np.bincount(objects[objects >= 0])
+    spans = [sample.times[rows][16:] - sample.times[rows][:-16] for rows in sample.slices]
+    seconds_apart = np.median(np.concatenate([[16], *spans])) / 16
+    return float(np.log(_UNRECOGNISABLE * sizes @ sizes / sizes.sum() * max(seconds_apart, 0.01)))
 
 
 def logistic(

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from crosscam.errors import InputError
 from crosscam.fitting.appearance import fit_appearance
-from crosscam.fitting.calibration import Calibrator
+from crosscam.fitting.calibration import FIRST_WEIGHTS, Calibrator, unrecognisable
 from crosscam.fitting.identities import guess_objects
 from crosscam.fitting.movement import MovementFit, clock_faults
 from crosscam.fitting.sample import Sample, SampleGallery, find_visits
 from crosscam.movement.passages import Passages, passages
-from crosscam.site_model import SiteModel
+from crosscam.site_model import STAGES, SiteModel
 
 Part = Literal["metric", "visits", "movement", "clocks", "dacm", "frequency"]
 
@@ -76,7 +76,8 @@ def fit(
         labelled=labelled,
         appearance=appearance,
         movement=movement and movement.movement(),
-        weights={},
+        weights=dict.fromkeys(STAGES, FIRST_WEIGHTS),
+        unrecognisable=unrecognisable(sample, objects),
     )
     Calibrator(trial, sample, galleries, objects, rng).fit(np.flatnonzero(held_out))
 

@@ -15,7 +15,7 @@ from crosscam.gallery import visits
 from crosscam.gallery.appearance import Lens
 
 _CHUNK = 4096
-_HEADROOM = 1.125
+_HEADROOM = 1.0625
 
 
 class Columns(NamedTuple):
@@ -40,6 +40,8 @@ class Columns(NamedTuple):
 
     def between(self, start: float, end: float) -> tuple[int, int]:
         """Return the range of rows from time `start` to `end`, both included."""
+        if start == -np.inf and end == np.inf:
+            return 0, len(self.times)
         return int(self.times.searchsorted(start)), int(self.times.searchsorted(end, "right"))
 
     def visit(self, row: int) -> NDArray[np.intp]:

@@ -89,9 +89,10 @@ class Counts:
         #: Even over the logarithm of the delay: the floor that no delay falls below.
         self.floor = np.diff(np.arcsinh(np.r_[-2 * _YEAR_S, grid.edges, 2 * _YEAR_S] / 10))
         self.floor /= self.floor.sum()
-        site = self.by_source.sum(axis=0)
+        crossing = passages.weights * np.where(passages.sources == passages.targets, 0.02, 1)
+        site = np.bincount(columns, crossing, minlength=width)
         site = gaussian_filter1d(site, 0.7) + (0.01 * site.sum() + 1) * self.floor
-        #: The whole site's delays.
+        #: The whole site's delays between cameras.
         self.site = (site / site.sum()).astype(np.float32)
 
     def smooth(self, counts: np.ndarray, columns: float) -> np.ndarray:

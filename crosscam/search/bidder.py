@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -92,14 +93,14 @@ class Bidder:
             def score(pieces: Sequence[scoring.Piece]) -> np.ndarray:
                 if not (model and ask.probe.stage):
                     return paper.scores(model, ask.strategy, ask.probe, pieces)
-                values = scoring.features(model, ask.probe, pieces)
-                return scoring.weigh(model.weights[ask.probe.stage], values) + ask.probe.offset
+                return scoring.log_odds(model, ask.probe.stage, ask.probe, pieces)
 
             sheets, scored, complete = self._cache.sheets(ask.search).update(ask, cameras, score)
             ranking = Ranking(ask, cameras, sheets)
             offers, leads = ranking.offers(), ranking.leads()
-        places, offers["camera"] = np.unique(offers["camera"], return_inverse=True)
-        return Bids([ranking.names[place] for place in places], offers, leads, scored, complete)
+        bidding = np.bincount(offers["camera"]) > 0
+        offers["camera"] = (bidding.cumsum() - 1)[offers["camera"]]
+        return Bids(list(compress(ranking.names, bidding)), offers, leads, scored, complete)
 
     def _describe(self, request: Describe, names: Sequence[str]) -> list[Anchor]:
         anchors = []

@@ -113,7 +113,8 @@ class Search:
         whose answers could change what follows.
         """
         names, left = sorted(self._cameras.names()), _EVERYTHING if rounds is None else rounds
-        granted, numbers, steady = [np.empty(0, BID)], [np.empty(0, np.int64)], False
+        granted, numbers = [np.empty(0, BID)], [np.empty(0, np.int64)]
+        steady = not self._planner.calibration
         while left:
             count = left * self._budget if steady else self._budget
             book = self._bids(count)

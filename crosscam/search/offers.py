@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crosscam.arrays import unit
+from crosscam.arrays import largest_first, unit
 from crosscam.gallery import visits
 from crosscam.gallery.index import Columns
 from crosscam.search import target_time
@@ -45,7 +45,7 @@ class Ranking:
             # A camera's k-th sighting is due at (k - 1/2) / share. Granting in that order gives
             # whole shares that sum to the budget, and carries the fractions from round to round.
             due = np.log(np.arange(len(scores)) + 0.5) - ask.shares[name]
-            priorities[np.argsort(-scores, kind="stable")] = -due
+            priorities[largest_first(scores)] = -due
             priorities[np.isneginf(scores)] = -np.inf
         if ask.expected:
             times = columns.times[start : start + len(scores)]
@@ -77,7 +77,7 @@ class Ranking:
             if self.names[place] in uploaded:
                 fresh[part] = ~np.isin(own["key"], uploaded[self.names[place]])
         kept = np.flatnonzero(fresh)
-        order = np.argsort(-offers["priority"][kept], kind="stable")
+        order = largest_first(offers["priority"][kept])
         return offers.take(kept[order[: self._ask.depth]])
 
     def leads(self) -> list[Anchor]:
@@ -87,7 +87,7 @@ class Ranking:
         likely = np.flatnonzero(self._scores > LEAD_SCORE)
         known = {(waypoint.camera, waypoint.visit) for waypoint in self._ask.probe.waypoints}
         leads: list[Anchor] = []
-        for position in likely[np.argsort(-self._scores[likely], kind="stable")]:
+        for position in likely[largest_first(self._scores[likely])]:
             place = int(self._bounds.searchsorted(position, "right")) - 1
             camera = self._cameras[place]
             row = int(position - self._bounds[place]) + self._starts[place]

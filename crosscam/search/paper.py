@@ -18,7 +18,7 @@ def scores(
     """Return the strategy's score of the pieces' rows: the cosine, if movement cannot be used."""
     if strategy.order == "time":
         times = np.concatenate([p.columns.times[p.start : p.stop] for p in pieces])
-        return -np.arcsinh(times - (probe.target_time or 0)).astype(np.float32)
+        return -np.arcsinh(np.abs(times - (probe.target_time or 0))).astype(np.float32)
     scan = Scanner(probe.vector.astype(np.float32))
     cosines = np.concatenate([scan(piece) for piece in pieces])
     if strategy.order in ("cosine", "log-odds") or not (
@@ -66,7 +66,7 @@ def log_shares(
     logits = np.zeros((1 if delays is None else len(delays), len(sizes)))
     if movement := model.movement:
         source = model.number(camera)
-        rows = movement.rows(source, np.array([model.number(name) for name in sizes]))
+        rows = movement.rows(source, model.numbers(sizes))
         if delays is None:
             inner = np.arange(1, len(movement.edges))
             chances = movement.delay_curve(source)[inner] * np.diff(movement.edges)

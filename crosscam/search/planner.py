@@ -126,7 +126,9 @@ class Planner:
         state, query, probe = self._state, self._query, self.probe()
         wave = waves.everything(self.cameras)
         if self.calibration and "waves" not in query.strategy.without:
-            wave = waves.plan(self.calibration, probe, self.cameras, state.wave, self.expected)
+            wave = waves.plan(
+                self.calibration, probe, self.cameras, state.wave, query.budget, self.expected
+            )
         return Ask(
             cameras=tuple(wave.cameras),
             search=state.token,
@@ -140,7 +142,7 @@ class Planner:
             ),
             reach=wave.reach,
             focus=wave.focus,
-            small=waves.SMALL_SITE // max(len(self.cameras), 1),
+            small=waves.small_gallery(len(self.cameras), query.budget),
             depth=depth,
             leads=trail.LEADS if scouting else 0,
             uploaded={name: uploads.keys for name, uploads in state.uploads.items()},

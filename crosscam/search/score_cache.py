@@ -5,6 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _MOST_SEARCHES = 256
 _MOST_SCORES = 16_000_000
 #: Rows scored together: enough to spread numpy's overhead, few enough to stay in the CPU's cache.
 _BATCH = 32_768
+_SIZE = attrgetter("size")
 
 
 class Open(NamedTuple):
@@ -140,7 +142,7 @@ class ScoreCache:
     def sheets(self, search: str) -> Sheets:
         with self._lock:
             sheets = self._searches.pop(search, None) or Sheets()
-            held = sum(other.size for other in self._searches.values())
+            held = sum(map(_SIZE, self._searches.values()))
             while held > _MOST_SCORES or len(self._searches) >= _MOST_SEARCHES:
                 held -= self._searches.popitem(last=False)[1].size
             self._searches[search] = sheets

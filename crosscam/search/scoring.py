@@ -1,6 +1,6 @@
 """The default strategy's score: the log-odds that a sighting shows the target.
 
-It is a weighted sum of the features below. `fit` learns the weights from these same functions.
+It is a weighted sum of features. `fit` learns the weights from these same functions.
 """
 
 import operator
@@ -17,23 +17,13 @@ from crosscam.arrays import quantise
 from crosscam.errors import InputError
 from crosscam.gallery.index import Columns
 from crosscam.movement.model import Movement
-from crosscam.site_model import SiteModel, Stage
-
-FEATURES = (
-    "likeness",  # the cosine of looks, of the sighting and of its visit
-    "unlikeness",  # (likeness - 1) cubed, which lets the weight of likeness level off
-    "movement",  # the log of the movement prior
-    "visit size",  # its log
-    "commonness",
-    "same camera",  # the share of the probe that was seen by the sighting's camera
-    "probe commonness",
-    "support",
-    "constant",
-)
+from crosscam.site_model import FEATURES, SiteModel, Stage
 
 #: A sighting's own part in its likeness; the rest is its visit's. With none, a poor crop would
 #: rank as high as the best crop beside it.
 _OWN_SHARE = 1 / 3
+#: Being at the right place and time never gives higher log-odds than this by itself.
+_MOST_HIDDEN = -4.5
 
 
 class Waypoint(NamedTuple):
@@ -57,6 +47,8 @@ class Probe:
     waypoints: Sequence[Waypoint] = ()
     #: The log of how much evidence `vector` pools.
     support: float = 0.0
+    #: The log-odds of the surest visit on the trail.
+    sureness: float = 0.0
     #: Added to the log-odds.
     offset: float = 0.0
     #: For Eq. 11, on the site's common clock.
@@ -101,12 +93,12 @@ class Scanner:
 
 
 def features(model: SiteModel, probe: Probe, pieces: Sequence[Piece]) -> list[np.ndarray]:
-    """Return each of `FEATURES` for the pieces' rows, as an array or as one number for all."""
+    """Return each of the site model's `FEATURES` for the rows, as an array or as one number."""
     likeness, log_sizes = _likeness(model, probe, pieces)
     gap, lengths = likeness - 1, [piece.stop - piece.start for piece in pieces]
     commonness = np.concatenate([p.columns.commonness[p.start : p.stop] for p in pieces])
     own_commonness = model.lens(None).commonness(probe.vector.astype(np.float32))
-    prior, same_camera, support, one = np.array([0, 0, probe.support, 1], np.float32)
+    prior, same_camera, *rest = np.array([0, 0, probe.support, probe.sureness, 1], np.float32)
     if model.movement and probe.waypoints:
         prior = _log_prior(model.movement, probe, pieces)
         seen = np.zeros(len(model.cameras) + 1, np.float32)
@@ -115,7 +107,19 @@ def features(model: SiteModel, probe: Probe, pieces: Sequence[Piece]) -> list[np
         seen[-1] = 0
         same_camera = (seen[[p.camera for p in pieces]] / max(seen.sum(), 1)).repeat(lengths)
     cube = gap * gap * gap
-    return [likeness, cube, prior, log_sizes, commonness, same_camera, own_commonness, support, one]
+    return [likeness, cube, prior, log_sizes, commonness, same_camera, own_commonness, *rest]
+
+
+def log_odds(
+    model: SiteModel, stage: Stage, probe: Probe, pieces: Sequence[Piece]
+) -> NDArray[np.float32]:
+    """Return the rows' scores: the odds by the features, plus those of an unrecognisable crop."""
+    values = features(model, probe, pieces)
+    scores = weigh(model.weights[stage], values) + probe.offset
+    if not probe.waypoints:
+        return scores
+    hidden = np.minimum(values[FEATURES.index("movement")] + model.unrecognisable, _MOST_HIDDEN)
+    return np.maximum(scores, hidden) + np.log1p(np.exp(-np.abs(scores - hidden)))
 
 
 def weigh(weights: np.ndarray, values: Sequence[np.ndarray]) -> NDArray[np.float32]:

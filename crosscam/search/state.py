@@ -65,7 +65,7 @@ class SearchState(BaseModel):
     def record(self, names: Sequence[str], offers: np.ndarray, likely: np.ndarray) -> None:
         """Note `BID` records as uploaded."""
         self.cost.crops += len(offers)
-        cameras = offers["camera"].copy()
+        cameras = offers["camera"].astype(np.min_scalar_type(len(names)))
         order = np.argsort(cameras, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(cameras[order])) + 1):
             if not len(rows):

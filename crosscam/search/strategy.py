@@ -37,12 +37,16 @@ class Strategy(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     name: StrategyName = "default"
-    alpha: float = Field(0.1, ge=1e-6, le=1e6, description="Eq. 10: the cost of an odd delay")
-    beta: float = Field(0.1, ge=1e-6, le=1e6, description="Eq. 10: how soon a delay is odd")
-    gamma0: float = Field(0.01, ge=1e-6, le=1e6, description="Eq. 9: larger splits more evenly")
-    gamma1: float = Field(0.01, ge=1e-6, le=1e6, description="Eq. 9: cancels out")
+    alpha: float = Field(
+        default=0.1, ge=1e-6, le=1e6, description="Eq. 10: the cost of an odd delay"
+    )
+    beta: float = Field(default=0.1, ge=1e-6, le=1e6, description="Eq. 10: how soon a delay is odd")
+    gamma0: float = Field(
+        default=0.01, ge=1e-6, le=1e6, description="Eq. 9: larger splits more evenly"
+    )
+    gamma1: float = Field(default=0.01, ge=1e-6, le=1e6, description="Eq. 9: cancels out")
     without: frozenset[Literal["own-visit-last", "trail", "waves"]] = Field(
-        frozenset(), description="Parts of the default strategy to leave out"
+        default=frozenset(), description="Parts of the default strategy to leave out"
     )
 
     @property

@@ -85,10 +85,12 @@ def probe(model: SiteModel, origin: Anchor, trail: Weighted, sightings: int = 0)
     stages: tuple[Stage, Stage] = ("placed", "placed-trail") if placed else ("photo", "photo-trail")
     # The newest of the surest are the ends of the trail, where it is likeliest to go on.
     surest = sorted(trail, key=lambda pair: pair[1])[1 - _MOST_WAYPOINTS :]
+    surest_weight = min(surest[-1][1], 0.995) if trail else 0.5
     return Probe(
         vector=vector.astype(np.float16),
         stage=stages[bool(trail)],
         waypoints=waypoints(model, [(origin, 1.0), *surest]),
         support=float(np.log(min(weights.sum(), LEADS + 1) if trail else origin.size)),
+        sureness=float(np.log(surest_weight / (1 - surest_weight))),
         offset=0.0 if placed else -float(np.log(max(sightings / model.sightings, 1))),
     )

@@ -17,11 +17,12 @@ from crosscam.search.scoring import Probe, Waypoint
 from crosscam.site_model import SiteModel
 
 LAST_WAVE = 3
-#: The first wave asks this share of the cameras, or this many if that is more.
+#: The first wave asks this share of the cameras; but this many, and one for each crop of the
+#: budget, if that is more.
 _SHARE = 1 / 8
 _FEWEST = 16
-#: Scoring this many sightings costs no more than the calls do.
-SMALL_SITE = 50_000
+#: Scoring this many sightings costs no more than uploading one crop does.
+SCORES_A_CROP = 2_000
 
 
 class Wave(NamedTuple):
@@ -32,12 +33,22 @@ class Wave(NamedTuple):
     focus: dict[str, Span]
 
 
+def small_gallery(cameras: int, budget: int) -> int:
+    """Return the size up to which a gallery is cheap enough to score whole."""
+    return SCORES_A_CROP * max(budget, _FEWEST) // max(cameras, 1)
+
+
 def everything(cameras: Sequence[str]) -> Wave:
     return Wave(cameras, ALWAYS, dict.fromkeys(cameras, ALWAYS))
 
 
 def plan(
-    model: SiteModel, probe: Probe, cameras: Sequence[str], wave: int, expected: Span | None
+    model: SiteModel,
+    probe: Probe,
+    cameras: Sequence[str],
+    wave: int,
+    budget: int,
+    expected: Span | None,
 ) -> Wave:
     """Return the part of `cameras` that a wave covers."""
     movement = model.movement
@@ -45,7 +56,7 @@ def plan(
         return everything(cameras)
     if not probe.waypoints:
         return Wave(cameras, ALWAYS, {})
-    focus = _focus(model, movement, probe, cameras, widened=wave == 1)
+    focus = _focus(model, movement, probe, cameras, max(budget, _FEWEST), widened=wave == 1)
     if wave == LAST_WAVE or probe.stage == "photo-trail":
         return Wave(cameras, ALWAYS, focus)
     if wave == 2:
@@ -66,10 +77,15 @@ def _hull(waypoints: Sequence[Waypoint], margin_s: float) -> Span:
 
 
 def _focus(
-    model: SiteModel, movement: Movement, probe: Probe, cameras: Sequence[str], widened: bool
+    model: SiteModel,
+    movement: Movement,
+    probe: Probe,
+    cameras: Sequence[str],
+    fewest: int,
+    widened: bool,
 ) -> dict[str, Span]:
     """Return the cameras that the waypoints point to, each with the times that they point to."""
-    limit = max(_FEWEST, int(len(cameras) * _SHARE)) * (2 if widened else 1)
+    limit = max(fewest, int(len(cameras) * _SHARE)) * (2 if widened else 1)
     margin_s = movement.trip_s * (4 if widened else 1)
     pull = np.zeros(movement.count + 1)
     starts, ends = np.full(len(pull), np.inf), np.full(len(pull), -np.inf)
@@ -81,11 +97,11 @@ def _focus(
         ends[targets] = np.maximum(ends[targets], waypoint.time + margin_s)
         if place == 0 and probe.stage != "photo-trail":
             # The first look takes half of the wave, and the trail adds to it.
-            first_look = max(_FEWEST, limit // 2)
+            first_look = max(fewest, limit // 2)
             pull[targets[np.argsort(-shares, kind="stable")[:first_look]]] += len(probe.waypoints)
             limit = limit if len(probe.waypoints) > 1 else first_look
 
-    numbers = np.array([model.number(name) for name in cameras], np.intp)
+    numbers = model.numbers(cameras)
     chosen = np.argsort(-pull[numbers], kind="stable")[:limit]
     if len(cameras) <= limit or not pull.any():
         chosen = np.arange(len(cameras))
