@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,6 @@ _PEER_CROPS = 800
 
 def write_crops(folder: Path, count: int) -> list[Path]:
     """Write JPEG files of Market-1501's size, 64x128, and a table of them."""
-    folder.mkdir()
     random = np.random.default_rng(0)
     paths = [folder / f"{number}.jpg" for number in range(count)]
     for path in paths:
@@ -106,15 +106,13 @@ def crop_tables(paths: list[Path]) -> Iterator[pa.Table]:
         )
 
 
-def crop_rows(label: str, config: BackboneConfig, count: int) -> Iterator[Row]:
+def crop_rows(label: str, config: BackboneConfig, paths: list[Path]) -> Iterator[Row]:
     """Time crops from files to acknowledged. The command's time includes its own start."""
-    model = load_backbone(config).files()[0]
+    model, count = load_backbone(config).files()[0], len(paths)
     with scratch_site(config, {"warm": {}, "command": {}, "http": {}}) as site:
-        folder = site.folder.path.parent / "crops"
-        paths = write_crops(folder, count)
         post_all(site, "warm", crop_tables(paths[:32]), 32)
         before = bare_openvino(model, "f32")
-        run = run_ingest(site, folder, "--camera", "command")
+        run = run_ingest(site, paths[0].parent, "--camera", "command")
         ours = {
             "command": run.stored / run.seconds,
             "HTTP": rate(count, lambda: post_all(site, "http", crop_tables(paths), count)),
@@ -186,11 +184,14 @@ def main(
     batches: int = 40,
 ) -> None:
     """Without --models, only precomputed embeddings are measured."""
-    rows = list(bulk_rows(batches)) if batches else []
+    if batches:
+        print_rows("Precomputed embeddings", list(bulk_rows(batches)))
     if models and crops:
-        rows += crop_rows("0277", BackboneConfig.parse("0277", models), crops)
-        rows += crop_rows("OSNet", BackboneConfig.parse(str(models / OSNET)), 2 * crops)
-    print_rows("Ingest", rows)
+        for label, name, count in [("0277", "0277", crops), ("OSNet", models / OSNET, 2 * crops)]:
+            with tempfile.TemporaryDirectory() as folder:
+                config = BackboneConfig.parse(str(name), models)
+                rows = list(crop_rows(label, config, write_crops(Path(folder), count)))
+            print_rows(f"Crops with {label}", rows)
 
 
 if __name__ == "__main__":
