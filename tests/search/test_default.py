@@ -37,7 +37,7 @@ def test_it_finds_more_than_appearance_and_than_the_paper(cameras):
 
 
 def test_the_first_wave_scores_little_and_loses_little(cameras):
-    search = Search.start(streets().query(0), cameras, fitted())
+    search = Search.start(streets().query(0, budget=12), cameras, fitted())
     assert len(search.next_round().asked) < len(cameras.names())
     assert search.state.cost.scored < len(streets().gallery) / 3
     asking_all = streets().first_round_recall(
