@@ -48,7 +48,7 @@ class Testbed:
         ids = gallery["id"]
         if len(ids.unique()) < len(ids):
             ids = pa.array(np.arange(len(gallery))).cast(pa.string())
-        table = gallery.select(columns).append_column("id", ids)
+        table = gallery.select(columns).append_column("id", ids).combine_chunks()
         self.cameras = LocalCameras.from_table(table, model, 1 if networked else None, networked)
         self.keys = sighting_keys(ids.to_pylist())
         self._row_of = _KeyTable(self.keys)
