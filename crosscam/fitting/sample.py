@@ -49,7 +49,8 @@ class Sample:
             objects = coded.indices.fill_null(-1).to_numpy().astype(np.intp)
             identities = coded.dictionary.to_pylist()
         if "embedding" in present:
-            vectors = unit(embeddings(table)[order])
+            vectors = embeddings(table)[order]
+            vectors = unit(vectors / np.abs(vectors).max(axis=1, keepdims=True))
         return cls(
             names=tuple(groups),
             cameras=np.repeat(np.arange(len(groups)), [len(rows) for rows in groups.values()]),

@@ -84,7 +84,7 @@ def _columns(
 class GalleryIndex:
     """What a camera scans. Safe to use from several threads.
 
-    Adding costs time in proportion to the new sightings and to those that are later than them.
+    Adding moves the rows that are later than the new ones, and removing those that are earlier.
     """
 
     def __init__(self) -> None:
@@ -127,34 +127,36 @@ class GalleryIndex:
             return
         new = _columns(keys, times, embeddings, tracks, arrivals)
         with self._lock:
-            old = self._rows
-            start = int(old.times.searchsorted(new.times.min()))
-            if start < len(self):
-                new = Columns._make(
-                    map(np.concatenate, zip(old.take(np.s_[start:]), new, strict=True))
-                )
+            count, added = len(self), len(keys)
+            start, stop = self._rows.between(new.times.min(), new.times.max())
+            if start < stop:
+                among = zip(self._rows.take(np.s_[start:stop]), new, strict=True)
+                new = Columns._make(map(np.concatenate, among))
             order = np.lexsort((new.keys, new.times))
-            self._reserve(start, like=new)
+            self._grow(count + added, like=new)
             for column, values in zip(self._rows, new, strict=True):
-                column[start:] = values[order]
-            last_new = start + int(np.flatnonzero(order >= len(order) - len(keys))[-1])
-            self._derive(start, last_new + 1 + visits.REACH)
-            visits.resolve(self._rows.firsts, self._rows.back, start)
+                column[stop + added :] = column[stop:count]
+                column[start : stop + added] = values[order]
+            self._derive_around(start + np.flatnonzero(order >= stop - start))
             self.last_arrival = max(self.last_arrival, float(new.arrivals.max()))
 
     def remove(self, keys: NDArray[np.int64]) -> None:
         """Remove sightings and overwrite their vectors. Unknown keys are ignored."""
+        suspects = np.zeros(1 << 16, bool)
+        suspects[keys.astype(np.uint16)] = True
         with self._lock:
-            gone = np.isin(self._rows.keys, keys)
-            if not gone.any():
+            gone = np.flatnonzero(suspects[self._rows.keys.astype(np.uint16)])
+            gone = gone[np.isin(self._rows.keys[gone], keys)]
+            if not len(gone):
                 return
-            old, self._rows = self._buffers, self._rows.take(~gone)
-            self._buffers, self.epoch = self._rows, object()
-            old.vectors[:] = 0
-            gaps = np.flatnonzero(gone) - np.arange(gone.sum())
-            for run in np.split(gaps, np.flatnonzero(np.diff(gaps) > 2 * visits.REACH) + 1):
-                self._derive(int(run[0]), int(run[-1]) + visits.REACH)
-            visits.resolve(self._rows.firsts, self._rows.back, int(gaps[0]))
+            # The earlier rows close the gaps, since it is mostly the oldest that go.
+            count, removed, stop = len(self), len(gone), gone[-1] + 1
+            for column in self._rows:
+                column[removed:stop] = np.delete(column[:stop], gone, axis=0)
+            self._rows.vectors[:removed] = 0
+            self._buffers = self._buffers.take(np.s_[removed:])
+            self._rows, self.epoch = self._buffers.take(np.s_[: count - removed]), object()
+            self._derive_around(gone - np.arange(removed))
 
     def set_lens(self, lens: Lens | None) -> None:
         """Regroup and rescale every sighting for a new site model."""
@@ -163,17 +165,21 @@ class GalleryIndex:
             self._derive(0, len(self))
             visits.resolve(self._rows.firsts, self._rows.back)
 
-    def _reserve(self, kept: int, like: Columns) -> None:
-        """Make the rows the first `kept` of the present ones, and room for as many as `like`."""
-        count = kept + len(like.keys)
+    def _grow(self, count: int, like: Columns) -> None:
         if count > len(self._buffers.keys) or not len(self):
             size = int(count * _HEADROOM)
             grown = Columns._make(np.empty((size, *new.shape[1:]), new.dtype) for new in like)
-            if kept:
+            if len(self):
                 for column, values in zip(grown, self._rows, strict=True):
-                    column[:kept] = values[:kept]
+                    column[: len(self)] = values
             self._buffers = grown
         self._rows = self._buffers.take(np.s_[:count])
+
+    def _derive_around(self, changed: np.ndarray) -> None:
+        """Bring up to date what depends on the rows at, or just before, some ascending places."""
+        for run in np.split(changed, np.flatnonzero(np.diff(changed) > 4 * visits.REACH) + 1):
+            self._derive(int(run[0]), int(run[-1]) + 1 + visits.REACH)
+        visits.resolve(self._rows.firsts, self._rows.back, int(changed[0]))
 
     def _derive(self, start: int, stop: int) -> None:
         """Compute what depends on the lens, and the links, for a range of rows."""
