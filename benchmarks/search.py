@@ -29,7 +29,7 @@ ALL, FLAT = "asking all cameras", "FAISS flat"
 
 
 def main(
-    queries: Annotated[int, typer.Option(help="Queries in each timed row.")] = 200,
+    queries: Annotated[int, typer.Option(help="Queries in each timed row.")] = 150,
     searches: Annotated[int, typer.Option(help="Searches whose bytes are counted.")] = 1000,
     hnsw_on_all: Annotated[bool, typer.Option(help="Build HNSW on the whole history.")] = False,
 ) -> None:

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from benchmarks.scenario import BUDGET
+from cluster.commands._output import note
 from cluster.launch import LaunchedSite
 from crosscam.client.models import RoundReply, SearchRequest
 from crosscam.evaluation.dataset import Dataset
@@ -94,4 +95,6 @@ def _timed(ask: Callable[[int], int], count: int, clients: int) -> Timing:
         began = time.perf_counter()
         times, matches = np.transpose(list(pool.map(clocked, range(count))))
         elapsed = time.perf_counter() - began
-    return Timing(np.median(times), np.percentile(times, 95), count / elapsed, matches.mean())
+    timing = Timing(np.median(times), np.percentile(times, 95), count / elapsed, matches.mean())
+    note("  median {:.1f} ms, p95 {:.1f} ms, {:.1f} a second, {:.2f} true".format(*astuple(timing)))
+    return timing
