@@ -50,7 +50,8 @@ export function cameraMap(site, legend) {
   let view = null;
   let following = true;
 
-  const at = (name) => points.get(name).map((value, axis) => (value - view.centre[axis]) * view.scale + size[axis] / 2);
+  const at = (name) => points.get(name)
+    .map((value, axis) => Math.round((value - view.centre[axis]) * view.scale + size[axis] / 2));
   const active = () => [...new Set([...route.map((stop) => stop.camera), ...shares.keys()])];
 
   function fitting(cameras) {
@@ -70,6 +71,8 @@ export function cameraMap(site, legend) {
     if (!size[0]) return;
     if (following) fit(active());
     const inView = [...names].filter((name) => at(name).every((value, axis) => value > 0 && value < size[axis]));
+    const seen = new Set(inView);
+    const near = drawnLinks.filter((link) => seen.has(link.source) || seen.has(link.target));
     const circle = (name, kind, r) => svg("circle", { class: kind, cx: at(name)[0], cy: at(name)[1], r });
     const most = Math.max(4, ...shares.values());
     const radius = (name) => 6 + 13 * Math.sqrt((shares.get(name) ?? 0) / most);
@@ -78,8 +81,8 @@ export function cameraMap(site, legend) {
       + (stopsAt.get(name)?.length > 1 ? ` (${some(stopsAt.get(name).map((stop) => stop.step ?? "Q"), 4)})` : "");
     const labelled = new Set([...active(), ...down, ...(inView.length <= MOST_LABELS ? inView : [])]);
     put(canvas,
-      svg("path", { class: "links", d: drawnLinks.map((link) => `M${at(link.source)}L${at(link.target)}`).join("") }),
-      svg("path", { class: "cameras", "stroke-width": inView.length > 150 ? 3.5 : 7, d: inView.map((name) => `M${at(name)}h0`).join("") }),
+      svg("path", { class: "links", d: near.map((link) => `M${at(link.source)}L${at(link.target)}`).join("") }),
+      svg("path", { class: "cameras", "stroke-width": inView.length > 150 ? 3 : inView.length > MOST_LABELS ? 5 : 7, d: inView.map((name) => `M${at(name)}h0`).join("") }),
       [...shares.keys()].map((name) => circle(name, "share", radius(name))),
       down.map((name) => circle(name, "down", 5)),
       svg("polyline", { class: "route", points: route.map((stop) => at(stop.camera)).join(" ") }),

@@ -109,7 +109,12 @@ def test_no_request_gets_a_server_error(open_local):
                     return
                 statuses[response.status_code] += 1
                 if response.status_code >= 500:
-                    faults[operation.label] = (case.formatted_path, case.query, case.body)
+                    faults[operation.label] = (
+                        response.text,
+                        case.formatted_path,
+                        case.query,
+                        case.body,
+                    )
                 if response.status_code == 204:
                     names.renew()
 
