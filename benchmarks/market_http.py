@@ -5,10 +5,10 @@ process, on the vectors in the site's own galleries and with the site's model. d
 the steps.
 """
 
-import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ import typer
 from cluster.commands._connect import connect
 from cluster.commands._output import print_table, progress
 from crosscam.backbones import Backbone, load_backbone
+from crosscam.client.client import Client
 from crosscam.client.models import SearchRequest
 from crosscam.evaluation.dataset import Dataset
 from crosscam.evaluation.metrics import Outcome, match_ranks, summarise
@@ -26,8 +27,12 @@ from crosscam.gallery.durable import DurableGallery
 from crosscam.ingest.embedding import embed_table
 from crosscam.records.tables import read_table
 from crosscam.records.validation import validate
+from crosscam.search.strategy import Strategy, StrategyName
 from crosscam.site_folder import SiteFolder
 from crosscam.site_model import SiteModel
+
+CLIENTS = 4
+STRATEGIES: tuple[StrategyName, ...] = ("appearance", "default")
 
 
 def stored_gallery(folder: SiteFolder, backbone: Backbone, labelled: pa.Table) -> pa.Table:
@@ -45,51 +50,61 @@ def stored_gallery(folder: SiteFolder, backbone: Backbone, labelled: pa.Table) -
     return stored.append_column("identity", labelled["identity"].take(rows))
 
 
+def first_rounds(client: Client, data: Dataset, strategy: StrategyName) -> list[list[int]]:
+    """Send every query's image, and return the gallery's rows that each first round brings."""
+    row_of = {name: row for row, name in enumerate(data.gallery["id"].to_pylist())}
+    photos = data.queries.select(["image", "camera", "time"]).to_pylist()
+    with ThreadPoolExecutor(CLIENTS) as pool, progress(strategy, len(photos)) as advance:
+
+        def search(photo: dict[str, Any]) -> list[int]:
+            request = SearchRequest(**photo, strategy=strategy, budget=data.budget)
+            reply = client.search(request)
+            client.close_search(reply.search_id)
+            advance(1)
+            return [row_of[result.id] for result in reply.results]
+
+        return list(pool.map(search, photos))
+
+
+def measure(client: Client, data: Dataset, testbed: Testbed, name: StrategyName) -> list[object]:
+    """Return one strategy's row of the table."""
+    began = time.perf_counter()
+    firsts = first_rounds(client, data, name)
+    rate = len(firsts) / (time.perf_counter() - began)
+    asked, gallery = data.query_labels, data.gallery_labels
+    outcomes, agreed = [], 0
+    for query in data.answerable():
+        first = firsts[query]
+        search = testbed.start(query, budget=data.budget, strategy=Strategy(name=name))
+        rest = testbed.advance(search).rows
+        agreed += first == rest[: data.budget].tolist()
+        rows = np.concatenate([first, rest[~np.isin(rest, first)]]).astype(np.int64)
+        same = gallery.identity[rows] == asked.identity[query]
+        elsewhere = gallery.camera[rows] != asked.camera[query]
+        rounds = np.flatnonzero(same & elsewhere) // data.budget + 1
+        outcomes.append(Outcome(rounds, match_ranks(same, elsewhere)))
+    metrics = summarise(outcomes)
+    figures = (metrics.mTN, metrics.rank[1], metrics.mAP)
+    return [name, metrics.queries, *(f"{figure:.2f}" for figure in figures), agreed, f"{rate:.0f}"]
+
+
 def main(
     market: Path,
     site: Path,
     queries: Annotated[int | None, typer.Option(help="Only so many, at random.")] = None,
 ) -> None:
-    """Print the metrics of the site as it stands: with its model, or on appearance alone."""
+    """Print the metrics of appearance alone, and of the default strategy with the site's model."""
     folder = SiteFolder(site)
-    backbone = load_backbone(folder.load().backbone)
-    model = SiteModel.load(folder.model_file) if folder.model_file.exists() else None
+    backbone, model = load_backbone(folder.load().backbone), SiteModel.load(folder.model_file)
     shipped = Dataset.of(read_table(market, images=True))
+    gallery = stored_gallery(folder, backbone, shipped.gallery)
     photos = (shipped.with_queries(queries) if queries else shipped).queries
-    photos = embed_table(validate(photos), backbone).strict()
-    data = Dataset(shipped.train, photos, stored_gallery(folder, backbone, shipped.gallery))
-    testbed = Testbed(data.gallery, photos, model)
-    row_of = {name: row for row, name in enumerate(data.gallery["id"].to_pylist())}
-    asked, gallery, answerable = data.query_labels, data.gallery_labels, data.answerable()
-    outcomes, seconds, agreed = [], [], 0
-    with connect(site, None, None) as client, progress("Searching", len(answerable)) as advance:
-        for query in answerable:
-            (photo,) = photos.select(["image", "camera", "time"]).slice(query, 1).to_pylist()
-            began = time.perf_counter()
-            reply = client.search(SearchRequest(**photo, budget=data.budget, reason="benchmark"))
-            seconds.append(time.perf_counter() - began)
-            client.close_search(reply.search_id)
-            first = [row_of[result.id] for result in reply.results]
-            rest = testbed.advance(testbed.start(query, budget=data.budget)).rows
-            agreed += first == rest[: data.budget].tolist()
-            rows = np.concatenate([first, rest[~np.isin(rest, first)]]).astype(np.int64)
-            same = gallery.identity[rows] == asked.identity[query]
-            elsewhere = gallery.camera[rows] != asked.camera[query]
-            rounds = np.flatnonzero(same & elsewhere) // data.budget + 1
-            outcomes.append(Outcome(rounds, match_ranks(same, elsewhere)))
-            advance(1)
-    metrics = summarise(outcomes)
-    figures = {
-        "site model": model.version if model else "none",
-        "gallery": len(data.gallery),
-        "queries": metrics.queries,
-        "mTN": f"{metrics.mTN:.2f}",
-        "rank-1": f"{metrics.rank[1]:.2f}",
-        "mAP": f"{metrics.mAP:.2f}",
-        "same first round in-process": agreed,
-        "median ms over HTTP": f"{1000 * statistics.median(seconds):.0f}",
-    }
-    print_table(list(figures), [list(figures.values())])
+    data = Dataset(shipped.train, embed_table(validate(photos), backbone).strict(), gallery)
+    testbed = Testbed(gallery, data.queries, model)
+    with connect(site, None, None) as client:
+        rows = [measure(client, data, testbed, name) for name in STRATEGIES]
+    headers = ["mTN", "rank-1", "mAP", "same first round in-process", "photos a second"]
+    print_table(["strategy", "queries", *headers], rows)
 
 
 if __name__ == "__main__":
