@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from cluster.supervisor import Supervisor
 
 _STEP_S = 0.5
-_STEPS_BETWEEN_PRUNES = 600
+_STEPS_BETWEEN_CHORES = 600
 #: The site opens after this long even if some cameras are still starting.
 _START_PATIENCE_S = 600
 
@@ -43,8 +43,9 @@ class RunningSite:
         try:
             for step in itertools.count():
                 self.supervisor.step()
-                if step % _STEPS_BETWEEN_PRUNES == 0:
+                if step % _STEPS_BETWEEN_CHORES == 0:
                     logs.prune(Path(session))
+                    self.supervisor.expire_removed()
                 time.sleep(_STEP_S)
         except ray.exceptions.RayError as error:
             raise UnavailableError("the Ray cluster has stopped answering") from error

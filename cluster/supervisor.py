@@ -11,6 +11,7 @@ from actors import board, model_files
 from actors.camera import CameraActor
 from cluster import run_state
 from cluster.placement import Host, place
+from crosscam.camera import removed
 from crosscam.camera.models import needed_files
 from crosscam.camera.roster import Roster
 from crosscam.config import SiteConfig
@@ -66,6 +67,19 @@ class Supervisor:
             self._apply(hosts)
         if self.settled:
             run_state.mark_applied(self._folder, self._stamp)
+
+    def expire_removed(self) -> None:
+        """Have each node apply the retention to the galleries that none of its hosts has."""
+        if self._config.retention_s is None:
+            return
+        addresses, node_of = node_addresses(), self._camera_nodes()
+        for node in set(addresses.values()):
+            cameras = [camera for camera, place in node_of.items() if place == node]
+            if node != addresses[None] or removed.unused_galleries(self._folder, cameras):
+                task = ray.remote(removed.expire_unused).options(
+                    num_cpus=0, max_retries=0, resources=board.on_node(node)
+                )
+                task.remote(self._folder, cameras, self._config.retention_s)
 
     def _apply(self, hosts: dict[str, Host]) -> None:
         for name in self._hosts.keys() - hosts.keys():

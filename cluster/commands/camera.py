@@ -60,7 +60,7 @@ def remove(directory: SiteArgument, name: Name) -> None:
     folder = SiteFolder(directory)
     remove_camera(folder, name)
     place = folder.camera_dir(name)
-    _finish(folder, f"Removed {name}. Its gallery stays in {place}, where nothing expires.")
+    _finish(folder, f"Removed {name}. Its gallery stays in {place} until it expires.")
 
 
 @app.command()

@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 
 from crosscam.errors import ConflictError
 from crosscam.gallery.index import GalleryIndex
-from crosscam.gallery.store import GalleryStore, Row
+from crosscam.gallery.store import DELETE_BATCH, GalleryStore, Row
 from crosscam.records import schema
 from crosscam.search.protocol import Crop
 
 #: What a sighting takes on disk besides its crop and its vector.
 ROW_BYTES = 128
-_DELETE_BATCH = 1000
 
 
 @dataclass
@@ -137,7 +136,7 @@ class DurableGallery:
 
         def over_the_cap() -> list[Row]:
             excess, rows = self.stored_bytes - max_bytes, []
-            for row in self.store.oldest_rows(math.inf, _DELETE_BATCH) if excess > 0 else ():
+            for row in self.store.oldest_rows(math.inf, DELETE_BATCH) if excess > 0 else ():
                 if excess > 0:
                     rows.append(row)
                     excess -= row.image_bytes + self._bytes_without_image
@@ -145,7 +144,7 @@ class DurableGallery:
 
         count = self._drain(over_the_cap)
         if arrived_before > -math.inf:
-            count += self._drain(lambda: self.store.oldest_rows(arrived_before, _DELETE_BATCH))
+            count += self._drain(lambda: self.store.oldest_rows(arrived_before, DELETE_BATCH))
         if count or self.store.scrub_due:
             self.store.scrub()
         return count
@@ -200,8 +199,8 @@ class DurableGallery:
             count += len(rows)
 
     def _delete(self, rows: Sequence[Row]) -> None:
-        for start in range(0, len(rows), _DELETE_BATCH):
-            batch = rows[start : start + _DELETE_BATCH]
+        for start in range(0, len(rows), DELETE_BATCH):
+            batch = rows[start : start + DELETE_BATCH]
             self.store.delete(batch)
             self.index.remove(np.array([row.key for row in batch], np.int64))
             self._image_bytes -= sum(row.image_bytes for row in batch)

@@ -20,6 +20,8 @@ from crosscam.records import schema
 from crosscam.search.protocol import Crop
 
 FORMAT = 1
+#: Rows to delete in one transaction, which bounds the log and the wait of other writes.
+DELETE_BATCH = 1000
 _SCHEMA = f"""
 CREATE TABLE backbone (fingerprint TEXT NOT NULL, dimension INTEGER NOT NULL);
 CREATE TABLE sightings (

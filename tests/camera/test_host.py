@@ -9,6 +9,7 @@ import pytest
 
 from crosscam.camera.host import CameraHost
 from crosscam.camera.messages import Erasure
+from crosscam.camera.removed import expire_unused
 from crosscam.camera.roster import Roster
 from crosscam.camera.uplink import uplink_delay_s
 from crosscam.config import SiteConfig, Uplink
@@ -203,3 +204,15 @@ def test_each_slow_uplink_carries_only_its_own_crops():
     crops = [Crop(camera, "s", 0, bytes(10_000) + camera.encode()) for camera in "aab"]
     assert uplink_delay_s(crops, {"a": link, "b": link}, 2) == pytest.approx(2.5, abs=0.05)
     assert uplink_delay_s(crops, {"b": link}, 2) == pytest.approx(1.5, abs=0.05)
+
+
+def test_retention_reaches_a_removed_camera_and_no_other(start, folder):
+    network = start(cameras={"gate": {}, "pier": {}})
+    network.add("gate", rows([1]))
+    network.add("pier", rows([2], camera="pier"))
+    start()
+    expire_unused(folder, ["gate"], retention_s=3600)
+    assert on_disk(folder.path, traces(rows([2])))
+    expire_unused(folder, ["gate"], retention_s=0)
+    assert not on_disk(folder.path, traces(rows([2])))
+    assert [each.sightings for each in start(cameras={"gate": {}, "pier": {}}).status()] == [1, 0]

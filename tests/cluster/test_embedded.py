@@ -11,6 +11,7 @@ import pytest
 
 from cluster import site_file
 from crosscam.site_folder import SiteFolder
+from tests.camera.rows import on_disk, opened, rows, traces
 
 #: A network of its own, so that a regression shows in the trace without reaching anyone.
 ISOLATED = [
@@ -25,13 +26,20 @@ ISOLATED = [
 
 
 def test_a_site_with_the_real_backbone_stays_on_loopback_and_stops_whole(
-    crosscam, shared, tmp_path
+    crosscam, shared, tmp_path, monkeypatch
 ):
     tools = all(map(shutil.which, ("strace", "unshare", "ip", "openssl")))
     if not tools or subprocess.run([*ISOLATED, "true"], check=False).returncode:
         pytest.skip("needs strace, ip, openssl and network namespaces")
     folder, trace = SiteFolder(tmp_path / "site"), tmp_path / "trace"
     crosscam("init", folder.path, "--camera", "gate", "--models", shared / "models")
+    crosscam("camera", "add", folder.path, "old")
+    expired = rows([7], camera="old", dimension=256)
+    with opened(folder, "old") as camera, monkeypatch.context() as past:
+        past.setattr("time.time", lambda: 1.0)
+        camera.add(expired)
+    crosscam("camera", "remove", folder.path, "old")
+    assert on_disk(folder.cameras_dir, traces(expired))
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site -keyout k.pem -out c.pem"
     command = [*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run(command, cwd=folder.path, check=True, capture_output=True)
@@ -48,6 +56,7 @@ def test_a_site_with_the_real_backbone_stays_on_loopback_and_stops_whole(
     assert (report["best"], report["status"], report["left"]) == ("s2", 0, [])
     assert report["started"] > 5
     assert not folder.url_file.exists()
+    assert not on_disk(folder.cameras_dir, traces(expired)), "a removed camera's sightings expire"
     found = re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"([^"]+)"', trace.read_text())
     addresses = {ipaddress.ip_address(text.removeprefix("::ffff:")) for text in found}
     assert addresses
