@@ -18,6 +18,7 @@ from crosscam.evaluation.runner import Runner
 from crosscam.evaluation.trials import Fitting, Trial
 from crosscam.site_model import SiteModel
 
+#: Baselines are tuned on as many queries as are evaluated, but from 100 to this many.
 TUNING_QUERIES = 300
 
 Submit = Callable[..., Future]
@@ -70,7 +71,7 @@ class Worker:
 
     @cached_property
     def _held_out(self) -> Dataset:
-        return self._dataset.held_out(TUNING_QUERIES)
+        return self._dataset.held_out(min(max(len(self._dataset.queries), 100), TUNING_QUERIES))
 
     @cached_property
     def _runner(self) -> Runner:
