@@ -23,6 +23,7 @@ def create_app(site: SiteContext) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         responses=RESPONSES,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site = site

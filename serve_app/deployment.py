@@ -70,9 +70,7 @@ def _open_state(folder: SiteFolder) -> LocalCloud[CloudState]:
 
 def _run_apart(function: Callable[..., Any], *args: Any) -> Any:
     """Run a function in a process that then ends, which gives back all of its memory."""
-    task = ray.remote(function).options(
-        num_cpus=0, resources=board.this_node(), max_retries=0, max_calls=1
-    )
+    task = ray.remote(num_cpus=0, resources=board.this_node(), max_retries=0, max_calls=1)(function)
     try:
         return ray.get(task.remote(*args))
     except ray.exceptions.RayTaskError as error:

@@ -29,6 +29,10 @@ def handle_errors(app: FastAPI) -> None:
     async def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
         return _problem(422, describe_faults(error.errors()))
 
+    @app.exception_handler(Exception)
+    async def fail(_: Request, __: Exception) -> Response:
+        return _problem(500, "the site failed on this request; its log has the cause")
+
 
 def _problem(status: int, detail: str) -> Response:
     body = json.dumps({"detail": " ".join(detail[:_MOST_CHARACTERS].splitlines())})
