@@ -83,7 +83,7 @@ def measure(client: Client, data: Dataset, testbed: Testbed, name: StrategyName)
         elsewhere = gallery.camera[rows] != asked.camera[query]
         rounds = np.flatnonzero(same & elsewhere) // data.budget + 1
         outcomes.append(Outcome(rounds, match_ranks(same, elsewhere)))
-    metrics = summarise(outcomes)
+    metrics = summarise(outcomes, data.budget)
     figures = (metrics.mTN, metrics.rank[1], metrics.mAP)
     return [name, metrics.queries, *(f"{figure:.2f}" for figure in figures), agreed, f"{rate:.0f}"]
 
