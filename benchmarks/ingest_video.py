@@ -1,5 +1,6 @@
 """Video into a running site: its speed, its memory, and two live RTSP cameras."""
 
+import os
 import time
 from collections.abc import Iterator
 from enum import StrEnum
@@ -24,8 +25,7 @@ from crosscam.ingest.images import crop
 from crosscam.ingest.video import Video
 
 START_S = 1_780_300_800
-#: The server is killed while the third person is in view, and is back before they leave.
-KILL_AT_S, BACK_AT_S = 55, 57
+_OUTAGE_S = 1
 _PASSWORD = "never-shown-7"
 
 
@@ -106,7 +106,7 @@ def file_rows(data: Path, parts: list[Part]) -> Iterator[Row]:
             )
 
 
-def live(data: Path) -> None:
+def live(data: Path, kill_at_s: float) -> None:
     """Play the sample and its mirrored copy through mediamtx, which is killed on the way."""
     models, sample = data / "models", data / footage.SAMPLE
     config = BackboneConfig(folder=models)
@@ -125,9 +125,9 @@ def live(data: Path) -> None:
             cameras = {name: footage.Publisher(paths[name], server.url(name)) for name in paths}
             for camera in cameras.values():
                 camera.start()
-            time.sleep(KILL_AT_S)
+            time.sleep(kill_at_s)
             server.kill()
-            time.sleep(BACK_AT_S - KILL_AT_S)
+            time.sleep(_OUTAGE_S)
             server.start()
             for camera in cameras.values():
                 camera.join()
@@ -147,7 +147,9 @@ def live(data: Path) -> None:
                 client.request("GET", "/v1/cameras").text + client.request("GET", "/metrics").text
             )
         print(f"right person first: {sum(a == b for a, b in pairs)} of {len(pairs)} searches")
-        logs = [path.read_bytes() for path in site.folder.run_dir.rglob("*") if path.is_file()]
+        tree = os.walk(site.folder.run_dir, followlinks=True)
+        files = [Path(parent, name) for parent, _, names in tree for name in names]
+        logs = [path.read_bytes() for path in files if path.is_file()]
         leaks = sum(_PASSWORD.encode() in text for text in [replies.encode(), *logs])
         print(f"the password is in {leaks} of {len(logs)} run-time files and 2 replies")
 
@@ -155,13 +157,14 @@ def live(data: Path) -> None:
 def main(
     data: Annotated[Path, typer.Argument(help="Holds models/ and video/.")],
     only: Annotated[list[Part] | None, typer.Option(help="May be repeated.")] = None,
+    kill_at_s: Annotated[float, typer.Option(help="By default, while the room is empty.")] = 45.5,
 ) -> None:
     """The rtsp part takes three minutes, and needs mediamtx on PATH."""
     parts, data = only or list(Part), data.absolute()
     if set(parts) != {Part.RTSP}:
         print_rows("Video", list(file_rows(data, parts)))
     if Part.RTSP in parts:
-        live(data)
+        live(data, kill_at_s)
 
 
 if __name__ == "__main__":
