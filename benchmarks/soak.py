@@ -32,13 +32,14 @@ def measure(site: LaunchedSite) -> list[float]:
 def main(minutes: float = 20, seed: int = 0) -> None:
     """Run on 8 cameras in 2 actors behind 2 replicas. One search in three is left to expire.
 
-    A short retention holds the galleries at a steady size, so any later growth is the searches'.
+    Ingest ends after 3,000 sightings, so that any later growth is the searches'.
     """
-    settings = {"retention": "5 minutes", "search": {"idle_expiry_s": 60}}
-    load = Load(2, sightings_per_s=10, think_s=0.2, abandon=1 / 3, dimension=DIMENSION, seed=seed)
+    load = Load(
+        2, sightings_per_s=50, waves=10, think_s=0.2, abandon=1 / 3, dimension=DIMENSION, seed=seed
+    )
     samples: list[list[float]] = []
     with (
-        empty_site(plain_cameras(8), actors=2, **settings) as site,
+        empty_site(plain_cameras(8), actors=2, search={"idle_expiry_s": 60}) as site,
         site.client() as client,
     ):
         work, started = LoadRun(client, load), time.monotonic()

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -36,6 +36,7 @@ class Load:
 
     Attributes:
         think_s: An operator's pause before each request.
+        waves: Stop ingesting after this many crowds of `WAVE_SIGHTINGS`. None never stops.
         abandon: The share of searches that are left open, to expire.
         dimension: Send synthetic embeddings of this length. None sends drawn crops.
     """
@@ -43,6 +44,7 @@ class Load:
     operators: int = 2
     sightings_per_s: float = 20.0
     think_s: float = 0.5
+    waves: int | None = None
     abandon: float = 0.0
     dimension: int | None = None
     seed: int = field(default_factory=lambda: secrets.randbits(32))
@@ -103,7 +105,7 @@ class LoadRun:
 
     def _ingest(self) -> None:
         due = time.monotonic()
-        for wave in count():
+        for wave in islice(count(), self._load.waves):
             queries, matches = [], dict[str, set[str]]()
             for camera, table in self._wave(wave):
                 is_query = pc.equal(table["split"], "query")
@@ -116,6 +118,7 @@ class LoadRun:
                 for row in batch.select(["id", "identity"]).to_pylist():
                     matches.setdefault(row["identity"], set()).add(row["id"])
             self._targets.extend(self._target(row, matches[row["identity"]]) for row in queries)
+        self._stopping.wait()
 
     def _wave(self, wave: int) -> Iterator[tuple[str, pa.Table]]:
         """Yield the sightings of a new crowd, which walked in the last hour, camera by camera."""
