@@ -9,7 +9,7 @@ from crosscam.access.errors import ForbiddenError, TooManyRequestsError
 from crosscam.access.roles import Role, User
 from crosscam.client.models import SearchInfo, Verdict
 from crosscam.cloud.searches import QUERY, Copy, Saved
-from crosscam.errors import InputError, NotFoundError, StorageFullError, UnavailableError
+from crosscam.errors import NotFoundError, StorageFullError, UnavailableError
 from crosscam.monitoring.events import Event, MatchEvent
 from serve_app.state import CloudState
 
@@ -40,13 +40,11 @@ def create(state: CloudState, change: Change, most_open: int) -> bool:
     return True
 
 
-def load(state: CloudState, user: User, search_id: str, verdicts: Verdicts | None = None) -> Saved:
-    """Return a search that the user may open, once `verdicts` are known to be about its results."""
+def load(state: CloudState, user: User, search_id: str) -> Saved:
+    """Return a search that the user may open."""
     saved = state.searches.get(search_id)
     if saved is None or not _may_open(user, saved.info):
         raise NotFoundError(f"there is no open search {search_id!r}")
-    if verdicts:
-        _by_rank(verdicts, state.searches.copies(search_id, images=False))
     return saved
 
 
@@ -123,11 +121,9 @@ def _load_own(state: CloudState, user: User, search_id: str) -> Saved:
 
 
 def _by_rank(verdicts: Verdicts, held: Sequence[Copy]) -> dict[int, Verdict | None]:
+    """A result that was erased or has expired since it was shown has no copy, and is skipped."""
     ranks = {(copy.camera, copy.id): copy.rank for copy in held if copy.rank != QUERY}
-    for camera, name in verdicts:
-        if (camera, name) not in ranks:
-            raise InputError(f"{name!r} at camera {camera!r} is not a result of this search")
-    return {ranks[pair]: verdict for pair, verdict in verdicts.items()}
+    return {ranks[pair]: verdict for pair, verdict in verdicts.items() if pair in ranks}
 
 
 def _refuse_erased(state: CloudState, change: Change) -> None:

@@ -72,7 +72,7 @@ def next_round(site: SiteContext, user: User, search_id: str, request: RoundRequ
     verdicts, digest = request.verdicts(), _digest(request.model_dump_json())
     for _ in range(_ATTEMPTS):
         began = time.time()
-        saved = site.cloud.run(search_state.load, user, search_id, verdicts)
+        saved = site.cloud.run(search_state.load, user, search_id)
         last = saved.info.last_round
         if request.after != last.round:
             repeated = digest == saved.request or not (verdicts or request.refresh)
@@ -98,7 +98,7 @@ def answer(site: SiteContext, user: User, search_id: str, answers: Answers) -> S
     """Record verdicts without running a round."""
     verdicts = answers.verdicts()
     for _ in range(_ATTEMPTS):
-        saved = site.cloud.run(search_state.load, user, search_id, verdicts)
+        saved = site.cloud.run(search_state.load, user, search_id)
         change = Change(_revised(saved, _resume(site, saved, answers)), time.time())
         if site.cloud.run(search_state.swap, user, change, verdicts):
             return saved.info

@@ -74,6 +74,16 @@ def test_a_search_lets_go_of_the_vector_of_a_lead_that_it_never_uploaded(local):
     assert len(local.admin.next_round(reply).results) == 1
 
 
+def test_an_answer_about_a_result_that_has_gone_since_does_not_spoil_the_others(local):
+    reply = local.admin.search(photo_request(local.truth, budget=2))
+    local.admin.erase(EraseRequest(sightings=[reply.results[0].ref]))
+
+    local.admin.next_round(reply, confirm=reply.results)
+
+    kept = local.admin.get_search(reply.search_id).results
+    assert [(each.rank, each.verdict) for each in kept] == [(2, "confirmed"), (3, None), (4, None)]
+
+
 def test_an_erasure_reaches_a_camera_that_was_away_even_across_a_restart(local):
     request = photo_request(local.truth)
     best = local.admin.search(request).results[0]

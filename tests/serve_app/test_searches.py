@@ -180,7 +180,7 @@ def test_an_undone_answer_leaves_no_trace_in_the_next_round(local):
 
 def test_only_results_can_be_answered(local):
     reply = local.admin.search(photo_request(local.truth, budget=1))
-    with pytest.raises(InputError, match="not a result of this search"):
+    with pytest.raises(InputError, match="that this search has uploaded"):
         local.admin.answer(reply.search_id, Answers(confirm=[SightingRef(camera="a", id="b")]))
 
 
