@@ -25,9 +25,17 @@ def group_sums(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def fit_appearance(
-    sample: Sample, objects: np.ndarray, without: Collection[str], rng: np.random.Generator
+    sample: Sample,
+    objects: np.ndarray,
+    known: np.ndarray,
+    without: Collection[str],
+    rng: np.random.Generator,
 ) -> Appearance:
-    """Fit the camera means, the projection (from the rows with an object) and the visit rule."""
+    """Fit the camera means, the projection and the visit rule.
+
+    The projection and its variances come from the `known` rows alone, so that the others stay
+    as new to it as a live gallery's will be.
+    """
     count, dimension = len(sample.names), sample.vectors.shape[1]
     means = np.zeros((count + 1, dimension), np.float32)
     projection = np.eye(dimension, dtype=np.float32)
@@ -35,10 +43,10 @@ def fit_appearance(
         means[count] = sample.vectors.mean(axis=0)
         sums = group_sums(sample.cameras, sample.vectors) + _MEAN_PRIOR * means[count]
         means[:count] = sums / (np.bincount(sample.cameras)[:, None] + _MEAN_PRIOR)
-        known = np.flatnonzero(objects >= 0)
-        if len(known):
-            centred = sample.vectors[known] - means[sample.cameras[known]]
-            projection = _whitening(centred, np.unique(objects[known], return_inverse=True)[1])
+        rows = np.flatnonzero(known & (objects >= 0))
+        if len(rows):
+            centred = sample.vectors[rows] - means[sample.cameras[rows]]
+            projection = _whitening(centred, np.unique(objects[rows], return_inverse=True)[1])
     fitted = Appearance(
         means=means,
         projection=projection,
@@ -48,7 +56,7 @@ def fit_appearance(
     )
     looks = sample.looks(fitted)
     if "metric" not in without:
-        variances, axes = np.linalg.eigh(looks.T @ looks / len(looks))
+        variances, axes = np.linalg.eigh(looks[known].T @ looks[known] / max(known.sum(), 1))
         fitted.projection, fitted.variances = fitted.projection @ axes, np.maximum(variances, 0)
     if "visits" not in without:
         fitted.visit_threshold, fitted.visit_cosine = _visit_rule(sample, looks, rng)

@@ -50,14 +50,14 @@ def fit(
         say("Matching visits across cameras")
         objects = np.full(len(sample), -1)
         for _ in range(2):
-            appearance = fit_appearance(sample, objects, without, rng)
+            appearance = fit_appearance(sample, objects, np.ones(len(sample), bool), without, rng)
             visits = find_visits(galleries, appearance)
             objects = guess_objects(sample, sample.looks(appearance), visits, rng)
 
     say("Learning appearance")
     aside = rng.permutation(objects.max() + 1) < _HELD_OUT * (objects.max() + 1)
     held_out = aside[objects] & (objects >= 0)
-    appearance = fit_appearance(sample, np.where(held_out, -1, objects), without, rng)
+    appearance = fit_appearance(sample, objects, ~held_out, without, rng)
     seen = sample.passages(find_visits(galleries, appearance), objects, rng)
     _check_enough(seen, aside, labelled)
 
@@ -81,9 +81,9 @@ def fit(
     )
     Calibrator(trial, sample, galleries, objects, rng).fit(np.flatnonzero(held_out))
 
-    say("Refitting on all objects")
-    parts = dict(trial) | {"appearance": fit_appearance(sample, objects, without, rng)}
+    parts = dict(trial)
     if movement:
+        say("Learning movement from all objects")
         movement.include_held_out()
         final = movement.movement()
         faults = clock_faults(sample.names, final.clocks)
