@@ -73,9 +73,9 @@ def running_site(
         needed_files(config)
         _check_model(folder, config)
 
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stop_on_signals()
         stack.enter_context(cluster_ray(address) if address else embedded_ray(folder))
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stop_on_signals()  # Ray has put in a handler of its own.
         from ray import serve
 
         from cluster.supervisor import Supervisor
@@ -97,6 +97,12 @@ def running_site(
         partial.write_text(url + "\n")
         partial.replace(folder.url_file)
         yield RunningSite(url, supervisor)
+
+
+def stop_on_signals() -> None:
+    """Make SIGTERM act as Ctrl-C, and SIGINT too, which a shell's background jobs would ignore."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
 
 
 def _start_serve(server: ServerConfig) -> None:

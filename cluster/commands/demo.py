@@ -27,13 +27,12 @@ def demo(
     ] = None,
 ) -> None:
     """Start a site of simulated cameras and walkers. Nothing is downloaded."""
-    import signal
     import tempfile
     from contextlib import ExitStack
 
     from cluster import demo_search, demo_site
     from cluster.placement import machine_size, packing_for
-    from cluster.site import free_port, running_site
+    from cluster.site import free_port, running_site, stop_on_signals
     from crosscam.client.client import Client
     from crosscam.errors import NotFoundError
     from crosscam.site_folder import SiteFolder
@@ -44,7 +43,7 @@ def demo(
     packing = "one actor each" if per_actor == 1 else f"packed {per_actor} to an actor"
     note("All of this data is simulated: the streets, the walkers and their drawn crops.")
     note(f"{cameras} cameras, {packing}, on {cores} cores with {memory / 2**30:.0f} GiB.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop_on_signals()
     with ExitStack() as stack:
         scratch = keep or stack.enter_context(tempfile.TemporaryDirectory(prefix="crosscam-demo-"))
         folder = SiteFolder(Path(scratch))
