@@ -36,8 +36,6 @@ DEFAULT_ENV = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
-    # Ray's agents then end as soon as their node does, even after `kill -9`.
-    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",
     # A round's crops travel in the reply itself, not by way of shared memory.
     "RAY_max_direct_call_object_size": str(2**20),
     "RAY_SERVE_PROXY_USE_GRPC": "1",
