@@ -36,6 +36,7 @@ DEFAULT_ENV = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
+    "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "30",
     # A round's crops travel in the reply itself, not by way of shared memory.
     "RAY_max_direct_call_object_size": str(2**20),
     "RAY_SERVE_PROXY_USE_GRPC": "1",
