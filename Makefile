@@ -26,11 +26,18 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# DATA names a folder with models/ and video/, and adds the benchmarks of ingest.
 bench: setup
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.fit
 	$(BIN)/python -m benchmarks.layouts
+	$(BIN)/python -m benchmarks.gallery
+	$(BIN)/python -m benchmarks.console
+ifdef DATA
+	$(BIN)/python -m benchmarks.ingest --models $(DATA)/models
+	$(BIN)/python -m benchmarks.ingest_video $(DATA)
+endif
 
 # Pins what .venv holds. Local suffixes go, so that any build of torch will do.
 constraints:
