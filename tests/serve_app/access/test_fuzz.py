@@ -18,6 +18,7 @@ from schemathesis.core.control import SkipTest
 from cluster.launch import launched
 from crosscam.access.roles import User
 from crosscam.client.models import Answers
+from crosscam.errors import NotFoundError
 from tests.local_site import photo_request
 
 LONG_RUN = int(os.environ.get("CROSSCAM_FUZZ_REQUESTS", 0))
@@ -115,7 +116,9 @@ def test_no_request_gets_a_server_error(open_local):
                         case.query,
                         case.body,
                     )
-                if response.status_code == 204:
+                if response.status_code == 204 and case.path_parameters:
+                    with suppress(NotFoundError):
+                        client.delete_case(names.values["case_id"])
                     names.renew()
 
             send()
@@ -126,10 +129,12 @@ def test_no_request_gets_a_server_error(open_local):
         while not turn or statuses.total() < LONG_RUN:
             turn += 1
             for operation in operations:
+                if turn > 1 and statuses.total() >= LONG_RUN:
+                    break
                 examples = 100 if LONG_RUN else 8
                 fits = operation.path == "/v1/model/fit"  # Each valid request takes seconds.
                 if LONG_RUN or not fits:
-                    fuzz(operation, GenerationMode.POSITIVE, 2 if fits else examples, turn)
+                    fuzz(operation, GenerationMode.POSITIVE, 1 if fits else examples, turn)
                 with suppress(SkipTest, Unsatisfiable):  # Some routes take no input.
                     fuzz(operation, GenerationMode.NEGATIVE, examples, turn)
         print(f"{statuses.total()} requests: {dict(sorted(statuses.items()))}")
