@@ -50,7 +50,7 @@ def fit_appearance(
     fitted = Appearance(
         means=means,
         projection=projection,
-        variances=np.zeros(dimension),
+        variances=np.zeros(dimension, np.float32),
         visit_threshold=_NEVER,
         visit_cosine=1,
     )

@@ -75,7 +75,7 @@ def fit(
         sightings=len(sample),
         labelled=labelled,
         appearance=appearance,
-        movement=movement and movement.movement(),
+        movement=movement.movement() if movement else None,
         weights=dict.fromkeys(STAGES, FIRST_WEIGHTS),
         unrecognisable=unrecognisable(sample, objects),
     )

@@ -35,6 +35,10 @@ class Columns(NamedTuple):
     back: NDArray[np.uint8]
     firsts: NDArray[np.int32]
 
+    def beside(self, other: "Columns") -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each column with the other's column of that name."""
+        return ((getattr(self, name), getattr(other, name)) for name in self._fields)
+
     def take(self, rows: slice | np.ndarray) -> "Columns":
         return Columns._make(column[rows] for column in self)
 
@@ -130,11 +134,11 @@ class GalleryIndex:
             count, added = len(self), len(keys)
             start, stop = self._rows.between(new.times.min(), new.times.max())
             if start < stop:
-                among = zip(self._rows.take(np.s_[start:stop]), new, strict=True)
+                among = self._rows.take(np.s_[start:stop]).beside(new)
                 new = Columns._make(map(np.concatenate, among))
             order = np.lexsort((new.keys, new.times))
             self._grow(count + added, like=new)
-            for column, values in zip(self._rows, new, strict=True):
+            for column, values in self._rows.beside(new):
                 column[stop + added :] = column[stop:count]
                 column[start : stop + added] = values[order]
             self._derive_around(start + np.flatnonzero(order >= stop - start))
@@ -170,7 +174,7 @@ class GalleryIndex:
             size = int(count * _HEADROOM)
             grown = Columns._make(np.empty((size, *new.shape[1:]), new.dtype) for new in like)
             if len(self):
-                for column, values in zip(grown, self._rows, strict=True):
+                for column, values in grown.beside(self._rows):
                     column[: len(self)] = values
             self._buffers = grown
         self._rows = self._buffers.take(np.s_[:count])

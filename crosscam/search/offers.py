@@ -121,7 +121,7 @@ def _marked(columns: Columns, mark: Mark) -> np.ndarray:
 
 def describe(name: str, camera: Open, row: int, score: float = -100.0, pool: bool = True) -> Anchor:
     """Return the visit of a row as an anchor; without `pool`, with the row's own embedding."""
-    columns, lens = camera.columns, camera.index.lens
+    columns, lens = camera.columns, camera.gallery.lens
     rows = columns.visit(row)
     vector = columns.vectors[row]
     if pool and lens:
@@ -132,14 +132,14 @@ def describe(name: str, camera: Open, row: int, score: float = -100.0, pool: boo
         time=float(columns.times[row]),
         visit=int(columns.keys[rows[0]]),
         size=len(rows),
-        vector=unit(vector),
+        vector=unit(vector).astype(np.float16),
         score=float(score),
     )
 
 
 def describe_photo(name: str, camera: Open, photo: Anchor) -> list[Anchor]:
     """Return the photo pooled with the visit during which it was taken, if there is one."""
-    if photo.time is None or not (lens := camera.index.lens):
+    if photo.time is None or not (lens := camera.gallery.lens):
         return []
     start, stop = camera.columns.between(photo.time - visits.GAP_S, photo.time + visits.GAP_S)
     if start == stop:

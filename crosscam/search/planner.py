@@ -42,7 +42,7 @@ class Planner:
 
     def prepare(self) -> None:
         """Fetch what the next request needs: the query's visit, sizes, and confirmed visits."""
-        state, version = self._state, self._model and self._model.version
+        state, version = self._state, self._model.version if self._model else None
         if state.version != version:
             state.restart()
             state.version = version
@@ -59,7 +59,7 @@ class Planner:
         keys: dict[str, list[int]] = {}
         for ref in refs:
             keys.setdefault(ref.camera, []).append(ref.key)
-        version = self.calibration and self.calibration.version
+        version = self.calibration.version if self.calibration else None
         return self._exchange(Describe(tuple(keys), version, keys))
 
     def _origin(self) -> Anchor:
@@ -80,7 +80,7 @@ class Planner:
                 f"{self._model.dimension}; embed it with the site's backbone"
             )
         vector = model.lens(query.camera).looks(vector) if model else vector
-        photo = Anchor(camera=query.camera, time=query.time, vector=vector)
+        photo = Anchor(camera=query.camera, time=query.time, vector=vector.astype(np.float16))
         if model and query.time is not None and query.camera and query.camera in self._names:
             for reply in self._exchange(
                 Describe((query.camera,), model.version, {}, photo)
@@ -90,22 +90,24 @@ class Planner:
 
     def _anchor_confirmed(self) -> None:
         state = self._state
-        known = {(anchor.camera, anchor.visit) for anchor in (state.origin, *state.trail) if anchor}
+        known = state.followed()
         wanted = {
             Ref(camera, mark.key): visit
             for (camera, visit), mark in trail.verdicts(state).items()
-            if mark.evidence > 0 and (camera, visit) not in known and camera in self._names
+            if mark.evidence > 0 and (camera, visit) not in known
+            if camera and camera in self._names
         }
         if wanted:
-            found = [anchor for reply in self._describe(list(wanted)).replies for anchor in reply]
-            for anchor in sorted(found, key=lambda anchor: (anchor.camera, anchor.time)):
-                anchor.visit = wanted[anchor.camera, anchor.key]
-                state.trail.append(anchor)
+            replies = self._describe(list(wanted)).replies
+            found = {(anchor.camera, anchor.key): anchor for reply in replies for anchor in reply}
+            for ref, visit in wanted.items():
+                if anchor := found.get(ref):
+                    state.trail.append(anchor.model_copy(update={"visit": visit}))
 
     def adopt(self, leads: Sequence[Anchor]) -> bool:
         """Add the best new leads to the trail, and return whether there were any."""
         state = self._state
-        known = {(anchor.camera, anchor.visit) for anchor in (state.origin, *state.trail) if anchor}
+        known = state.followed()
         new = [lead for lead in trail.best_leads(leads) if (lead.camera, lead.visit) not in known]
         state.trail += new
         return bool(new)

@@ -26,7 +26,7 @@ class Open(NamedTuple):
     """A camera whose gallery is locked for reading. `number` is its place in the site model."""
 
     number: int
-    index: GalleryIndex
+    gallery: GalleryIndex
     columns: Columns
 
 
@@ -46,7 +46,7 @@ class Sheet(NamedTuple):
 
     def holds(self, camera: Open) -> bool:
         keys = camera.columns.keys
-        return self.stop <= len(keys) and self.seal == (camera.index.epoch, keys[self.stop - 1])
+        return self.stop <= len(keys) and self.seal == (camera.gallery.epoch, keys[self.stop - 1])
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Sheets:
                 continue
             sheet, gaps = _resize(self.by_camera.get(name), camera, wanted, focus, probe)
             sheets[name] = sheet
-            late = camera.index.last_arrival > self.began
+            late = camera.gallery.last_arrival > self.began
             work += [
                 (Piece(camera.number, camera.columns, a, b), sheet.scores[a - sheet.start :], late)
                 for a, b in gaps
@@ -119,7 +119,7 @@ def _resize(
         old = None
     if old and (old.start, old.stop) == wanted and (old.probe == probe or focus[0] >= focus[1]):
         return old, []
-    seal = (camera.index.epoch, int(camera.columns.keys[stop - 1]))
+    seal = (camera.gallery.epoch, int(camera.columns.keys[stop - 1]))
     sheet = Sheet(start, np.empty(stop - start, np.float32), probe, seal)
     if not old or old.stop <= start or stop <= old.start:
         return sheet, [wanted]

@@ -62,6 +62,10 @@ class SearchState(BaseModel):
                 return Sent(visit, when, bool(uploads.likely[row]))
         return None
 
+    def followed(self) -> set[tuple[str | None, int | None]]:
+        """Return the camera and visit of the origin and of each anchor on the trail."""
+        return {(anchor.camera, anchor.visit) for anchor in (self.origin, *self.trail) if anchor}
+
     def record(self, names: Sequence[str], offers: np.ndarray, likely: np.ndarray) -> None:
         """Note `BID` records as uploaded."""
         self.cost.crops += len(offers)

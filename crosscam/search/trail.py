@@ -26,7 +26,7 @@ def best_leads(leads: Sequence[Anchor]) -> list[Anchor]:
 
 def verdicts(state: SearchState) -> dict[Visit, Mark]:
     """Return a mark for each visit that the answers bear on. A confirmation outweighs all."""
-    marks = {}
+    marks: dict[Visit, Mark] = {}
     for refs, sign in ((state.rejected, -1), (state.confirmed, 1)):
         for ref in sorted(refs):
             if (sent := state.sent(ref)) and (sign > 0 or sent.likely):

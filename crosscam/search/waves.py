@@ -114,4 +114,4 @@ def _focus(
         starts[camera] -= clock.corrections.max()
         ends[camera] -= clock.corrections.min()
     spans = zip(starts[numbers[chosen]].tolist(), ends[numbers[chosen]].tolist(), strict=True)
-    return dict(zip([cameras[place] for place in chosen], spans, strict=True))
+    return dict(zip([cameras[place] for place in chosen.tolist()], spans, strict=True))
