@@ -29,13 +29,19 @@ def measure(site: LaunchedSite) -> list[float]:
     return [size / 2**20 for size in sizes.values()]
 
 
-def main(minutes: float = 20, seed: int = 0) -> None:
+def main(minutes: float = 20, think_s: float = 0.2, seed: int = 0) -> None:
     """Run on 8 cameras in 2 actors behind 2 replicas. One search in three is left to expire.
 
     Ingest ends after 3,000 sightings, so that any later growth is the searches'.
     """
     load = Load(
-        2, sightings_per_s=50, waves=10, think_s=0.2, abandon=1 / 3, dimension=DIMENSION, seed=seed
+        2,
+        sightings_per_s=50,
+        waves=10,
+        think_s=think_s,
+        abandon=1 / 3,
+        dimension=DIMENSION,
+        seed=seed,
     )
     samples: list[list[float]] = []
     with (
