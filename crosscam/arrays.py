@@ -18,17 +18,19 @@ def _reader(dtype: str) -> PlainValidator:
     return PlainValidator(read)
 
 
-def _write(array: np.ndarray) -> dict[str, Any]:
-    return {"shape": array.shape, "data": base64.b64encode(array.tobytes()).decode()}
+def _writer(dtype: str) -> PlainSerializer:
+    def write(array: np.ndarray) -> dict[str, Any]:
+        data = array.astype(dtype, copy=False).tobytes()
+        return {"shape": array.shape, "data": base64.b64encode(data).decode()}
+
+    return PlainSerializer(write, when_used="json")
 
 
-_WRITER = PlainSerializer(_write, when_used="json")
-
-Bytes = Annotated[NDArray[np.uint8], _reader("u1"), _WRITER]
-Floats16 = Annotated[NDArray[np.float16], _reader("<f2"), _WRITER]
-Floats32 = Annotated[NDArray[np.float32], _reader("<f4"), _WRITER]
-Floats64 = Annotated[NDArray[np.float64], _reader("<f8"), _WRITER]
-Ints64 = Annotated[NDArray[np.int64], _reader("<i8"), _WRITER]
+Bytes = Annotated[NDArray[np.uint8], _reader("u1"), _writer("u1")]
+Floats16 = Annotated[NDArray[np.float16], _reader("<f2"), _writer("<f2")]
+Floats32 = Annotated[NDArray[np.float32], _reader("<f4"), _writer("<f4")]
+Floats64 = Annotated[NDArray[np.float64], _reader("<f8"), _writer("<f8")]
+Ints64 = Annotated[NDArray[np.int64], _reader("<i8"), _writer("<i8")]
 
 
 def unit(vectors: np.ndarray) -> NDArray[np.float32]:

@@ -56,7 +56,7 @@ def fit_appearance(
     )
     looks = sample.looks(fitted)
     if "metric" not in without:
-        variances, axes = np.linalg.eigh(looks[known].T @ looks[known] / max(known.sum(), 1))
+        variances, axes = np.linalg.eigh(looks[known].T @ looks[known] / max(int(known.sum()), 1))
         fitted.projection, fitted.variances = fitted.projection @ axes, np.maximum(variances, 0)
     if "visits" not in without:
         fitted.visit_threshold, fitted.visit_cosine = _visit_rule(sample, looks, rng)
