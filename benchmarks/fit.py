@@ -6,12 +6,10 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import psutil
-import pyarrow as pa
 
 from benchmarks.report import Row, print_rows
 from benchmarks.scenario import one_day
-from crosscam.evaluation.dataset import split_of
-from crosscam.simulation.network import Simulation
+from benchmarks.stock import Stock
 
 SMALL, LARGE = 100, 1000
 
@@ -21,13 +19,13 @@ def measure(cameras: int) -> tuple[float, float, float, float]:
     from crosscam.fitting.fit import fit
 
     imports = psutil.Process().memory_info().rss / 2**20
-    train = pa.concat_tables(
-        split_of(t, "train") for t in Simulation(one_day(cameras)).camera_tables()
-    )
+    stock = Stock(one_day(cameras))
+    train = stock.dataset.train
     began = time.perf_counter()
     model = fit(train)
     elapsed = time.perf_counter() - began
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+    stock.keep(model)
     return elapsed, peak, peak - imports, len(model.to_bytes()) / 2**20
 
 

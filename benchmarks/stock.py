@@ -1,6 +1,6 @@
 """Simulated data sets, galleries and site models, built once and kept in a cache.
 
-The cache is `$CROSSCAM_BENCH_CACHE`, or else ~/.cache/crosscam-bench. It takes about 14 GB.
+The cache is `$CROSSCAM_BENCH_CACHE`, or else ~/.cache/crosscam-bench. It takes about 17 GB.
 """
 
 import hashlib
@@ -61,16 +61,16 @@ class Stock:
     def model(self) -> SiteModel:
         """Fitted on the train split, and again whenever the code that fits it changes."""
 
-        def write(folder: Path) -> None:
+        if not (self._folder / self._model_name).exists():
             from crosscam.fitting.fit import fit
 
-            fit(self.dataset.train).save(folder / "model")
+            note("Fitting a site model")
+            self.keep(fit(self.dataset.train))
+        return SiteModel.load(self._folder / self._model_name / "model")
 
-        source = hashlib.sha256()
-        for package in ("fitting", "movement", "search"):
-            for path in sorted((Path(crosscam.__file__).parent / package).glob("*.py")):
-                source.update(path.read_bytes())
-        return SiteModel.load(self._kept(f"model-{source.hexdigest()[:8]}", write) / "model")
+    def keep(self, model: SiteModel) -> None:
+        """Store a model that was fitted on the train split, to be `model` from now on."""
+        self._kept(self._model_name, lambda folder: model.save(folder / "model"))
 
     @contextmanager
     def site(self, **settings: Any) -> Iterator[LaunchedSite]:
@@ -95,6 +95,14 @@ class Stock:
     def drop_galleries(self) -> None:
         """Forget galleries that a benchmark has written to."""
         shutil.rmtree(self._folder / f"galleries-{self.latest or 'all'}")
+
+    @cached_property
+    def _model_name(self) -> str:
+        source = hashlib.sha256()
+        for package in ("fitting", "movement", "search"):
+            for path in sorted((Path(crosscam.__file__).parent / package).glob("*.py")):
+                source.update(path.read_bytes())
+        return f"model-{source.hexdigest()[:8]}"
 
     @property
     def _backbone(self) -> str:
