@@ -111,7 +111,7 @@ class LoadRun:
                 is_query = pc.equal(table["split"], "query")
                 queries += [{**row, "camera": camera} for row in table.filter(is_query).to_pylist()]
                 batch = table.filter(pc.invert(is_query))
-                if self._stopping.wait(due - time.monotonic()):
+                if self.report.sightings and self._stopping.wait(due - time.monotonic()):
                     return
                 due = max(due, time.monotonic() - 1) + len(batch) / self._load.sightings_per_s
                 self._store(camera, batch.drop_columns(["identity", "split"]))
