@@ -180,9 +180,10 @@ def test_a_trackers_output_is_found_from_a_whole_frame_with_a_box(open_site, ing
     assert tuple(best.box) == (64, 30, 94, 110)
 
 
-def test_a_camera_actor_watches_its_folder(site, new_camera, tmp_path):
+def test_a_camera_actor_watches_its_folder(site, new_camera, shared, tmp_path):
     (tmp_path / "2026-06-01_12-00-00.jpg").write_bytes(CROP)
-    camera = new_camera(zone="Asia/Tokyo", source={"folder": str(tmp_path), "settle_s": 0})
+    source, detector = {"folder": str(tmp_path), "settle_s": 0}, {"folder": str(shared / "models")}
+    camera = new_camera(zone="Asia/Tokyo", source=source, detector=detector)
     with site.client() as client:
         (sighting,) = wait_until(lambda: client.recent_sightings(camera))
     assert (sighting.image, sighting.time.hour) == (CROP, 3)
