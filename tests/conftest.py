@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,13 @@ def shared() -> Path:
     for part in ("data", "models", "video"):
         assert (Path(named) / part).is_dir(), f"CROSSCAM_TEST_DATA has no {part} folder: {named}"
     return Path(named).resolve()
+
+
+@pytest.fixture(scope="session")
+def prometheus_installed():
+    if not (shutil.which("prometheus") and shutil.which("promtool")):
+        assert not os.environ.get("CI"), "CI must have Prometheus on PATH"
+        pytest.skip("install Prometheus to test the monitoring")
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ def test_dashboards_pass_grafanas_schema(name, shared):
     jsonschema.validate(json.loads((OUTPUT / name).read_text()), schema)
 
 
-def test_each_alert_fires_when_it_should_and_only_then():
+def test_each_alert_fires_when_it_should_and_only_then(prometheus_installed):
     cases = Path(__file__).with_name("alerts_test.yml")
     result = subprocess.run(["promtool", "test", "rules", cases], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -35,7 +35,7 @@ def site():
 
 
 @pytest.fixture(scope="module")
-def watched(site, tmp_path_factory):
+def watched(prometheus_installed, site, tmp_path_factory):
     """Yield a function that queries Prometheus, and what the client counted in a run of load."""
     folder = tmp_path_factory.mktemp("monitor")
     with site.client() as client:
@@ -119,7 +119,7 @@ def test_series_are_labelled_by_camera_and_node_alone(site, watched):
     assert len(samples) <= 11 * 300 + 100
 
 
-def test_the_commands_monitor_and_load_work_on_a_running_site(site, tmp_path):
+def test_the_commands_monitor_and_load_work_on_a_running_site(prometheus_installed, site, tmp_path):
     crosscam, port = [sys.executable, "-m", "cluster"], free_port()
     where = ["--site", str(site.folder.path)]
     options = ["--folder", tmp_path, "--port", str(port), "--grafana-port", str(free_port())]
