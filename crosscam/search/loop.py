@@ -12,7 +12,7 @@ from crosscam.search import target_time
 from crosscam.search.messages import BID, LAST, Bids, Upload
 from crosscam.search.planner import Planner
 from crosscam.search.protocol import Cameras, Exchange, Reply, Request
-from crosscam.search.query import Query, Ref
+from crosscam.search.query import Query, Ref, keys_by_camera
 from crosscam.search.results import Grants, Match, Round
 from crosscam.search.scoring import Probe, probability
 from crosscam.search.state import SearchState
@@ -178,10 +178,7 @@ class Search:
     def _upload(self, names: Sequence[str], granted: np.ndarray) -> list[tuple[np.void, Match]]:
         """Fetch granted crops. One that was erased, or whose camera has failed, is left out."""
         refs = [Ref(names[camera], key) for camera, key in granted[["camera", "key"]].tolist()]
-        wanted: dict[str, list[int]] = {}
-        for ref in refs:
-            wanted.setdefault(ref.camera, []).append(ref.key)
-        keys = {name: np.array(listed, np.int64) for name, listed in wanted.items()}
+        keys = {name: np.array(listed, np.int64) for name, listed in keys_by_camera(refs).items()}
         replies = self._exchange(Upload(tuple(keys), keys)).replies
         crops = {Ref.of(crop.camera, crop.id): crop for reply in replies for crop in reply}
         chances = [

@@ -11,7 +11,7 @@ from crosscam.errors import InputError, NotFoundError, UnavailableError
 from crosscam.search import paper, trail, waves
 from crosscam.search.messages import Anchor, Ask, Count, Describe, Span
 from crosscam.search.protocol import Exchange, Request
-from crosscam.search.query import Ref
+from crosscam.search.query import Ref, keys_by_camera
 from crosscam.search.scoring import Probe
 from crosscam.search.state import SearchState
 from crosscam.site_model import SiteModel
@@ -56,9 +56,7 @@ class Planner:
             self._anchor_confirmed()
 
     def _describe(self, refs: Sequence[Ref]) -> Exchange[list[Anchor]]:
-        keys: dict[str, list[int]] = {}
-        for ref in refs:
-            keys.setdefault(ref.camera, []).append(ref.key)
+        keys = keys_by_camera(refs)
         version = self.calibration.version if self.calibration else None
         return self._exchange(Describe(tuple(keys), version, keys))
 

@@ -1,5 +1,6 @@
 """What a search looks for."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,13 @@ class Ref(NamedTuple):
     @classmethod
     def of(cls, camera: str, sighting_id: str) -> "Ref":
         return cls(camera, int(sighting_keys([sighting_id])[0]))
+
+
+def keys_by_camera(refs: Iterable[Ref]) -> dict[str, list[int]]:
+    keys: dict[str, list[int]] = {}
+    for ref in refs:
+        keys.setdefault(ref.camera, []).append(ref.key)
+    return keys
 
 
 class Query(BaseModel):
