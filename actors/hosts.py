@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple, Protocol
 
+from actors.nodes import Nodes
 from crosscam.camera.host import CameraHost
 from crosscam.camera.roster import Roster
 from crosscam.config import SiteConfig
@@ -53,6 +54,9 @@ class Hosts(Protocol):
     def roster(self) -> Roster:
         """The present one."""
 
+    def nodes(self) -> Nodes:
+        """Return the machines that are in the cluster now."""
+
     def publish_model(self, model: bytes) -> None:
         """Leave the site model where a host that restarts will find it."""
 
@@ -68,8 +72,13 @@ class LocalHosts:
         self.offline: set[str] = set()
         self._model = b""
         self._hosts = {name: CameraHost(name, lambda: self._model) for name in config.cameras}
-        for host in self._hosts.values():
+        for camera, host in self._hosts.items():
             host.configure(self.roster)
+            if host.names():
+                folder.establish(camera, config.cameras[camera])
+
+    def nodes(self) -> Nodes:
+        return Nodes({})
 
     def publish_model(self, model: bytes) -> None:
         self._model = model

@@ -40,8 +40,8 @@ def localise(roster: Roster) -> Roster:
     local = {key: fetch(key, files, roster.folder) for key, files in roster.model_files.items()}
     config = roster.config
     cameras = {
-        name: camera.model_copy(update={"detector": local.get(camera.detector or config.detector)})
-        if camera.source
+        name: camera.model_copy(update={"detector": detector})
+        if camera.source and (detector := local.get(camera.detector or config.detector))
         else camera
         for name, camera in config.cameras.items()
     }

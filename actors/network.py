@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from actors.hosts import Call, Hosts, Lane, LocalHosts, Outcome
 from crosscam.camera.messages import Added, CameraStatus, Erasure, Sighting
-from crosscam.config import SiteConfig
+from crosscam.camera.removed import erase_unused
+from crosscam.config import CameraConfig, SiteConfig
 from crosscam.errors import CrosscamError, InputError, NotFoundError, UnavailableError
 from crosscam.search.protocol import Crop, Exchange, Reply, Request
 from crosscam.site_folder import SiteFolder
@@ -56,6 +57,10 @@ class Network:
 
     def names(self) -> Sequence[str]:
         return self.hosts.roster.names
+
+    def removed(self) -> dict[str, CameraConfig]:
+        """Return the cameras that have left the site, and whose galleries may still be on disk."""
+        return self.hosts.roster.folder.removed(self.names())
 
     def exchange(self, request: Request[Reply]) -> Exchange[Reply]:
         groups, missing = self._by_host(request.cameras)
@@ -114,6 +119,9 @@ class Network:
 
     def erase(self, camera: str, erasure: Erasure, dry_run: bool = False) -> list[str]:
         """Erase sightings for good, and return the ids of those that were there."""
+        if camera not in self.config.cameras and (last := self.removed().get(camera)):
+            gallery = self.hosts.roster.folder.gallery_file(camera), last.clock_offset_s
+            return self.hosts.nodes().run(last.node, erase_unused, *gallery, erasure, dry_run)
         self._ask(camera, "ping")
         return self._ask(camera, "erase", erasure, dry_run, lane=Lane.OTHER, timeout_s=_PATIENCE_S)
 

@@ -10,6 +10,7 @@ import ray
 
 from actors import board
 from actors.hosts import Call, Lane, Outcome
+from actors.nodes import Nodes
 from crosscam.camera.roster import Roster
 from crosscam.errors import UnavailableError
 
@@ -43,6 +44,9 @@ class RayHosts:
                 self._handles.pop(host, None)
                 self._overdue.pop(host, None)
         return roster
+
+    def nodes(self) -> Nodes:
+        return Nodes.of_cluster()
 
     def publish_model(self, model: bytes) -> None:
         board.put("model", model)

@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from actors.nodes import Nodes
 from cluster import run_state
-from cluster.nodes import Nodes, nodes_of
+from cluster.nodes import nodes_of
+from crosscam.config import CameraConfig, SiteConfig
 from crosscam.errors import ConflictError, InputError, UnavailableError
 from crosscam.site_folder import SiteFolder
 
@@ -35,7 +37,10 @@ class Restored:
 def back_up(
     site: SiteFolder, destination: Path, address: str | None, camera_done: Callable[[], None]
 ) -> list[str]:
-    """Copy a site, running or not, to a new folder. Return the cameras whose gallery is lost."""
+    """Copy a site, running or not, to a new folder.
+
+    Return the cameras, removed ones too, whose gallery is lost or on a node that is gone.
+    """
     config = site.load()
     if destination.exists():
         raise ConflictError(f"{destination} exists already; a backup goes to a new folder")
@@ -45,7 +50,7 @@ def back_up(
     copy.path.mkdir(parents=True, mode=0o700)
     try:
         with nodes_of(config, address) as nodes:
-            for name, camera in config.cameras.items():
+            for name, camera in _within_reach(site, config, nodes).items():
                 _fetch(nodes, camera.node, site.gallery_file(name), copy.gallery_file(name))
                 camera_done()
         # After the galleries, so that the list of erasures is no older than any of them.
@@ -53,11 +58,8 @@ def back_up(
             _copy(path, copy.path / path.relative_to(site.path))
         made_at = datetime.now(UTC).isoformat(timespec="seconds")
         (copy.path / MANIFEST).write_text(json.dumps({"format": FORMAT, "made_at": made_at}))
-        lost = [
-            name
-            for name in site.established(config.cameras)
-            if not copy.gallery_file(name).exists()
-        ]
+        expected = [*site.established(config.cameras), *site.removed(config.cameras)]
+        lost = [name for name in expected if not copy.gallery_file(name).exists()]
         os.sync()
         copy.path.rename(destination)
     except BaseException:
@@ -81,7 +83,7 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
                 _copy(path, target)
         config = site.load()
         with nodes_of(config, address) as nodes:
-            for name, camera in config.cameras.items():
+            for name, camera in _within_reach(site, config, nodes).items():
                 source, target = backup.gallery_file(name), site.gallery_file(name)
                 if not source.exists():
                     continue
@@ -93,6 +95,12 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
                 nodes.run(camera.node, _install, target)
                 outcome.restored.append(name)
     return outcome
+
+
+def _within_reach(site: SiteFolder, config: SiteConfig, nodes: Nodes) -> dict[str, CameraConfig]:
+    """Return the site's cameras, and the removed ones whose node is still there."""
+    cameras = config.cameras | site.removed(config.cameras)
+    return {name: camera for name, camera in cameras.items() if nodes.reaches(camera.node)}
 
 
 def _read_manifest(backup: SiteFolder) -> str:

@@ -14,11 +14,10 @@ from pathlib import Path
 import httpx
 import yaml
 
-from crosscam.access.errors import CredentialError
 from crosscam.access.roles import Role, User
 from crosscam.access.users import write_secret
 from crosscam.client.client import Client
-from crosscam.errors import InputError, UnavailableError
+from crosscam.errors import CredentialError, InputError, UnavailableError
 from dashboards import FOLDER
 
 GRAFANA_HOME = Path("/usr/share/grafana")

@@ -9,6 +9,7 @@ import ray
 
 from actors import board, model_files
 from actors.camera import CameraActor
+from actors.nodes import Nodes
 from cluster import run_state
 from cluster.placement import Host, place
 from crosscam.camera import removed
@@ -72,7 +73,7 @@ class Supervisor:
         """Have each node apply the retention to the galleries that none of its hosts has."""
         if self._config.retention_s is None:
             return
-        addresses, node_of = node_addresses(), self._camera_nodes()
+        addresses, node_of = Nodes.of_cluster().addresses, self._camera_nodes()
         for node in set(addresses.values()):
             cameras = [camera for camera, place in node_of.items() if place == node]
             if node != addresses[None] or removed.unused_galleries(self._folder, cameras):
@@ -98,8 +99,8 @@ class Supervisor:
             if reference not in ready:
                 continue
             try:
-                for camera in ray.get(reference):
-                    self._folder.establish(camera)
+                for camera in self._config.cameras.keys() & ray.get(reference):
+                    self._folder.establish(camera, self._config.cameras[camera])
                 del self._pending[name]
             except ray.exceptions.ActorUnavailableError:
                 self._pending[name] = self._actors[name].catch_up.remote()
@@ -137,17 +138,6 @@ class Supervisor:
 
     def _camera_nodes(self) -> dict[str, str]:
         """Return the address of each camera's node, for the cameras whose node is here."""
-        addresses = node_addresses()
+        addresses = Nodes.of_cluster().addresses
         cameras = self._config.cameras.items()
         return {name: addresses[each.node] for name, each in cameras if each.node in addresses}
-
-
-def node_addresses() -> dict[str | None, str]:
-    """Return the address that each name for a live node stands for. None is this node."""
-    addresses: dict[str | None, str] = {None: ray.util.get_node_ip_address()}
-    for node in ray.nodes():
-        if node["Alive"]:
-            address = node["NodeManagerAddress"]
-            addresses.setdefault(node["NodeManagerHostname"], address)
-            addresses[address] = address
-    return addresses

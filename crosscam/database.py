@@ -8,6 +8,11 @@ from pathlib import Path
 
 from crosscam.errors import InputError, StorageFullError
 
+#: A column to put before a value that must leave no copy once it is deleted. SQLite keeps the
+#: start of a row in a tree page, where a rebalancing can leave a stale copy. A page of zeros pushes
+#: the value into overflow pages, which never move, and which `secure_delete` overwrites.
+PADDING = "padding BLOB DEFAULT (zeroblob(4096))"
+
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 

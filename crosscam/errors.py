@@ -16,6 +16,18 @@ class InputError(CrosscamError, ValueError):
     status = 422
 
 
+class CredentialError(CrosscamError):
+    """The credential is missing, wrong, expired or revoked."""
+
+    status = 401
+
+
+class ForbiddenError(CrosscamError):
+    """The caller is known, and may not do this."""
+
+    status = 403
+
+
 class NotFoundError(CrosscamError):
     """A camera, sighting, search or case does not exist, or is not the caller's to see."""
 
@@ -32,6 +44,12 @@ class TooLargeError(CrosscamError):
     """The input is past a stated limit."""
 
     status = 413
+
+
+class TooManyRequestsError(CrosscamError):
+    """The caller is past a rate or a quota; a later retry may work."""
+
+    status = 429
 
 
 class UnavailableError(CrosscamError):

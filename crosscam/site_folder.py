@@ -1,6 +1,7 @@
 """Where a site keeps its files."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from crosscam.config import SiteConfig
+from crosscam.config import CameraConfig, SiteConfig
 from crosscam.config_file import read_config
 
 
@@ -64,10 +65,15 @@ class SiteFolder:
     def gallery_file(self, camera: str) -> Path:
         return self.camera_dir(camera) / "gallery.sqlite"
 
-    def establish(self, camera: str) -> None:
-        """Note, on the head, that a camera has a gallery somewhere."""
-        self._marker(camera).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        self._marker(camera).touch()
+    def establish(self, camera: str, settings: CameraConfig) -> None:
+        """Note, on the head, that a camera has a gallery, and how to read it once it is removed."""
+        lasting = settings.model_dump(include={"node", "zone", "clock_offset_s"})
+        marker, text = self._marker(camera), json.dumps({camera: lasting})
+        if not marker.exists() or marker.read_text() != text:
+            marker.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            partial = self.cloud_dir / "gallery.new"
+            partial.write_text(text)
+            partial.replace(marker)
 
     def forget_gallery(self, camera: str) -> None:
         """Let a camera whose gallery is gone start an empty one."""
@@ -75,9 +81,22 @@ class SiteFolder:
 
     def established(self, cameras: Iterable[str]) -> frozenset[str]:
         """Return those of `cameras` that have had a gallery."""
-        markers = self.cloud_dir / "galleries"
-        found = set(os.listdir(markers)) if markers.is_dir() else set()  # noqa: PTH208
+        found = self._markers()
         return frozenset(camera for camera in cameras if _file_name(camera) in found)
+
+    def removed(self, cameras: Iterable[str]) -> dict[str, CameraConfig]:
+        """Return the cameras that have had a gallery, but are not among `cameras`."""
+        names = sorted(self._markers().difference(map(_file_name, cameras)))
+        texts = ((self.cloud_dir / "galleries" / name).read_text() for name in names)
+        return {
+            camera: CameraConfig.model_validate(settings)
+            for text in texts
+            for camera, settings in json.loads(text or "{}").items()
+        }
+
+    def _markers(self) -> set[str]:
+        folder = self.cloud_dir / "galleries"
+        return set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
 
     def _marker(self, camera: str) -> Path:
         return self.cloud_dir / "galleries" / _file_name(camera)

@@ -7,7 +7,7 @@ from crosscam.access.roles import User
 from crosscam.camera.messages import Erasure
 from crosscam.cloud.erasures import Order
 from crosscam.cloud.searches import QUERY, Saved
-from crosscam.cloud.selection import Named, Selection, Span
+from crosscam.cloud.selection import Expired, Named, Selection, Span
 from crosscam.errors import NotFoundError, StorageFullError, UnavailableError
 from crosscam.search.query import Ref
 from crosscam.search.state import SearchState
@@ -58,6 +58,16 @@ def drop(state: CloudState, selection: Selection) -> None:
     state.confirmations.forget(selection)
 
 
+def expire(state: CloudState, arrived_before: float) -> None:
+    """Delete the crops and vectors of the sightings that are past retention."""
+    drop(state, Expired(arrived_before))
+    for search_id in state.searches.following(arrived_before):
+        if saved := state.searches.get(search_id):
+            loop = SearchState.from_bytes(saved.state)
+            loop.restart()
+            state.searches.drop_copies(saved.revised(loop), [])
+
+
 def deliver(site: SiteContext, orders: Iterable[Order]) -> tuple[dict[str, int], list[str]]:
     """Have cameras carry out orders. Return the counts erased, and the cameras that did not."""
     erased: dict[str, int] = {}
@@ -95,8 +105,7 @@ def _forget(state: CloudState, saved: Saved, refs: list[Ref], ranks: list[int]) 
     token = loop.token
     loop.forget(refs)
     if ranks or loop.token != token:
-        saved = saved._replace(revision=saved.revision + 1, state=loop.to_bytes())
-        state.searches.drop_copies(saved, ranks)
+        state.searches.drop_copies(saved.revised(loop), ranks)
 
 
 def _selection(camera: str, erasure: Erasure) -> Selection:

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from crosscam.access.roles import User
 from crosscam.camera.messages import Erasure
 from crosscam.client.site_models import EraseReply, EraseRequest
+from crosscam.config import CameraConfig
 from crosscam.errors import InputError, UnavailableError
 from crosscam.records.times import parse_time
 from serve_app import erasing
@@ -36,15 +37,14 @@ def erase(body: EraseRequest, user: Admin, site: Site) -> EraseReply:
 
 def _erasures(site: SiteContext, user: User, request: EraseRequest) -> dict[str, Erasure]:
     if request.camera and request.start and request.end:
-        site.check_camera(user, request.camera)
-        zone = site.config.zone_of(request.camera)
+        zone = _settings(site, user, request.camera).zone or site.config.zone
         start, end = parse_time(request.start, zone), parse_time(request.end, zone)
         if start > end:
             raise InputError("the start is after the end")
         return {request.camera: Erasure(start=start, end=end)}
     refs = request.sightings or []
     for camera in {ref.camera for ref in refs}:
-        site.check_camera(user, camera)
+        _settings(site, user, camera)
     if request.search_id:
         results = read_search(site, user, request.search_id, images=False).results
         refs = [result.ref for result in results if result.verdict == "confirmed"]
@@ -52,6 +52,14 @@ def _erasures(site: SiteContext, user: User, request: EraseRequest) -> dict[str,
     for ref in refs:
         ids.setdefault(ref.camera, set()).add(ref.id)
     return {camera: Erasure(tuple(sorted(names))) for camera, names in sorted(ids.items())}
+
+
+def _settings(site: SiteContext, user: User, camera: str) -> CameraConfig:
+    """Return the settings of a camera, or the last that a removed one had."""
+    if camera not in site.config.cameras and (last := site.network.removed().get(camera)):
+        return last
+    site.check_camera(user, camera)
+    return site.config.cameras[camera]
 
 
 def _count(site: SiteContext, erasures: erasing.Erasures) -> tuple[dict[str, int], list[str]]:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 
 from crosscam.cloud.erasures import Order
-from crosscam.cloud.selection import Expired
 from crosscam.errors import CrosscamError
 from serve_app import erasing
 from serve_app.context import SiteContext
@@ -39,10 +38,7 @@ class Housekeeper:
 
     def deliver_erasures(self) -> None:
         """Pass on the erasures that cameras have not acknowledged."""
-        cameras = self._site.config.cameras
-        orders = [each for each in self._site.cloud.run(_pending) if each.camera in cameras]
-        if orders:
-            erasing.deliver(self._site, orders)
+        erasing.deliver(self._site, self._site.cloud.run(_pending))
 
     def _expire_when_due(self) -> None:
         if time.monotonic() - self._expired_at > _EXPIRE_EVERY_S:
@@ -85,7 +81,7 @@ def _expire(state: CloudState, now: float, idle_s: float, retention_s: float | N
     for search_id in state.searches.idle(now - idle_s):
         state.searches.delete(search_id)
     if retention_s is not None:
-        erasing.drop(state, Expired(now - retention_s))
+        erasing.expire(state, now - retention_s)
     state.searches.scrub()
 
 

@@ -5,11 +5,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from crosscam.access.errors import ForbiddenError, TooManyRequestsError
 from crosscam.access.roles import Role, User
 from crosscam.client.models import SearchInfo, Verdict
 from crosscam.cloud.searches import QUERY, Copy, Saved
-from crosscam.errors import NotFoundError, StorageFullError, UnavailableError
+from crosscam.errors import (
+    ForbiddenError,
+    NotFoundError,
+    StorageFullError,
+    TooManyRequestsError,
+    UnavailableError,
+)
 from crosscam.monitoring.events import Event, MatchEvent
 from serve_app.state import CloudState
 

@@ -60,7 +60,7 @@ def start_search(site: SiteContext, user: User, request: SearchRequest) -> Round
     else:
         query = prepared.query
         own = Copy(QUERY, QUERY, query.camera, None, query.time, began, None, "", prepared.image)
-    saved = Saved(1, "", info, search.state.to_bytes())
+    saved = Saved(0, "", info, b"").revised(search.state)
     change = Change(saved, began, [own, *played.copies], events)
     if site.cloud.run(search_state.create, change, site.config.limits.open_searches):
         return reply_of(info, played.results)
@@ -87,7 +87,7 @@ def next_round(site: SiteContext, user: User, search_id: str, request: RoundRequ
         played = run_round(site, search, began, previous=last)
         saved.info.last_round = played.summary
         saved.info.model_version = search.state.version
-        saved = _revised(saved, search)._replace(request=digest)
+        saved = saved.revised(search.state)._replace(request=digest)
         change = Change(saved, began, played.copies, [played.event])
         if site.cloud.run(search_state.swap, user, change, verdicts):
             return reply_of(saved.info, played.results)
@@ -99,7 +99,7 @@ def answer(site: SiteContext, user: User, search_id: str, answers: Answers) -> S
     verdicts = answers.verdicts()
     for _ in range(_ATTEMPTS):
         saved = site.cloud.run(search_state.load, user, search_id)
-        change = Change(_revised(saved, _resume(site, saved, answers)), time.time())
+        change = Change(saved.revised(_resume(site, saved, answers).state), time.time())
         if site.cloud.run(search_state.swap, user, change, verdicts):
             return saved.info
     raise UnavailableError("others keep changing this search; try again")
@@ -127,10 +127,6 @@ def _resume(site: SiteContext, saved: Saved, answers: Answers) -> Search:
     groups = (answers.confirm, answers.reject, answers.undo)
     search.answer(*([Ref.of(ref.camera, ref.id) for ref in group] for group in groups))
     return search
-
-
-def _revised(saved: Saved, search: Search) -> Saved:
-    return saved._replace(revision=saved.revision + 1, state=search.state.to_bytes())
 
 
 def _digest(text: str) -> str:

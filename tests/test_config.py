@@ -1,5 +1,6 @@
 import pytest
 
+from crosscam.camera.models import needed_files
 from crosscam.config_file import read_config
 from crosscam.errors import InputError
 
@@ -94,3 +95,7 @@ def test_no_message_shows_a_stream_s_password(read, url):
     with pytest.raises(InputError) as refusal:
         read(f"{BASICS}cameras:\n  a:\n    source:\n      url: {url}\n")
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_watched_folder_on_the_head_needs_no_detector_to_start(read):
+    assert needed_files(read(BASICS + "cameras: {a: {source: {folder: crops}}}")) == {}

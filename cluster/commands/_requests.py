@@ -23,8 +23,13 @@ def build(model: type[Request], **fields: Any) -> Request:
         raise InputError(describe_faults(error.errors())) from None
 
 
-def read_time(text: str | None, zone: str) -> datetime | None:
-    """Return an option's time; one that names no zone is read in `zone`."""
-    from crosscam.records.times import parse_time
+def read_time(text: str | None) -> datetime | None:
+    """Return an option's time. If it names no zone, the site reads it in the camera's."""
+    from crosscam.records.times import parse_time, read_written
 
-    return None if text is None else datetime.fromtimestamp(parse_time(text, zone), UTC)
+    if text is None:
+        return None
+    written = read_written(text)
+    if isinstance(written, datetime):
+        return written
+    return datetime.fromtimestamp(parse_time(written), UTC)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cluster.commands._output import progress
+from cluster.commands._output import note, progress
 from cluster.commands._site import AddressOption, SiteArgument
 
 
@@ -20,9 +20,11 @@ def backup(
     from crosscam.site_folder import SiteFolder
 
     folder = SiteFolder(directory)
-    cameras = len(folder.load().cameras)
-    with progress("Copying galleries", cameras) as advance:
-        lost = back_up(folder, destination, address, lambda: advance(1))
-    if lost:
+    cameras = folder.load().cameras
+    with progress("Copying galleries", len(cameras) + len(folder.removed(cameras))) as advance:
+        lacking = back_up(folder, destination, address, lambda: advance(1))
+    if removed := [name for name in lacking if name not in cameras]:
+        note(f"The galleries of these removed cameras were not found: {', '.join(removed)}")
+    if lost := [name for name in lacking if name in cameras]:
         raise UnavailableError(f"{destination} lacks the lost galleries of {', '.join(lost)}")
-    typer.echo(f"Backed up {cameras:,} cameras to {destination}.")
+    typer.echo(f"Backed up {len(cameras):,} cameras to {destination}.")

@@ -39,13 +39,12 @@ def erase(
     if {name for name, value in given.items() if value} not in forms:
         raise InputError("give --camera with --id, or --camera with --start and --end, or --search")
     with connect(site, url, token_file) as client:
-        zone = {each.name: each.zone for each in client.cameras()}.get(camera or "", "UTC")
         request = build(
             EraseRequest,
             sightings=ids and [{"camera": camera, "id": name} for name in ids],
             camera=None if ids else camera,
-            start=read_time(start, zone),
-            end=read_time(end, zone),
+            start=read_time(start),
+            end=read_time(end),
             search_id=search,
             reason=reason,
             dry_run=dry_run,

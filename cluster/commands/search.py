@@ -73,7 +73,6 @@ def search(
         save.mkdir(parents=True, exist_ok=True)
     with connect(site, url, token_file) as client:
         zones = {each.name: each.zone for each in client.cameras()}
-        zone = zones.get(camera or "") or client.site().zone
         request = build(
             SearchRequest,
             image=photo and photo.read_bytes(),
@@ -81,11 +80,11 @@ def search(
             embedding=embedding and _read_json(embedding),
             sighting=None if sighting is None else {"camera": camera, "id": sighting},
             camera=camera if sighting is None else None,
-            time=read_time(time, zone),
-            target_time=read_time(target_time, zone),
+            time=read_time(time),
+            target_time=read_time(target_time),
             tolerance_s=tolerance,
-            start=read_time(start, zone),
-            end=read_time(end, zone),
+            start=read_time(start),
+            end=read_time(end),
             cameras=only or None,
             strategy=strategy,
             budget=budget,

@@ -17,10 +17,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from crosscam.access.errors import CredentialError, TooManyRequestsError
 from crosscam.access.roles import Role, User
 from crosscam.database import Database
-from crosscam.errors import ConflictError, NotFoundError
+from crosscam.errors import ConflictError, CredentialError, NotFoundError, TooManyRequestsError
 
 SESSION_S = 12 * 3600
 LINK_S = 3600

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from crosscam.backbones import Backbone
-from crosscam.camera.messages import Added, CameraStatus, Erasure, Sighting
+from crosscam.camera.messages import Added, CameraStatus, Sighting
 from crosscam.config import SiteConfig
 from crosscam.errors import StorageFullError
 from crosscam.gallery.durable import DurableGallery, Screened
@@ -89,11 +89,6 @@ class Camera:
         embedding_of = dict(zip(vectors.ids, vectors.embeddings, strict=True))
         crops = self.gallery.fetch(keys)
         return [Sighting(crop, embedding_of[crop.id]) for crop in crops if crop.id in embedding_of]
-
-    def erase(self, erasure: Erasure, dry_run: bool) -> list[str]:
-        if erasure.ids is not None:
-            return self.gallery.erase_ids(erasure.ids, dry_run)
-        return self.gallery.erase_times(erasure.start, erasure.end, erasure.issued_at, dry_run)
 
     def expire(self) -> None:
         """Apply the retention and the size cap."""

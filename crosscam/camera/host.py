@@ -124,7 +124,7 @@ class CameraHost:
         return self._camera(camera).gallery.recent(before, limit)
 
     def erase(self, camera: str, erasure: Erasure, dry_run: bool) -> list[str]:
-        return self._camera(camera).erase(erasure, dry_run)
+        return erasure.on(self._camera(camera).gallery, dry_run)
 
     def status(self, names: Sequence[str]) -> list[CameraStatus]:
         def one(name: str) -> CameraStatus:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.gallery.durable import DurableGallery
 from crosscam.records.validation import Refusal
 from crosscam.search.protocol import Crop
 
@@ -44,6 +45,12 @@ class Erasure:
     start: float = -math.inf
     end: float = math.inf
     issued_at: float = field(default_factory=time.time)
+
+    def on(self, gallery: DurableGallery, dry_run: bool) -> list[str]:
+        """Carry it out, and return the ids of the sightings that were there."""
+        if self.ids is not None:
+            return gallery.erase_ids(self.ids, dry_run)
+        return gallery.erase_times(self.start, self.end, self.issued_at, dry_run)
 
 
 @dataclass(frozen=True)

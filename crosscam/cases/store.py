@@ -4,17 +4,18 @@ import sqlite3
 from collections.abc import Collection
 from pathlib import Path
 
-from crosscam.access.errors import ForbiddenError, TooManyRequestsError
 from crosscam.access.roles import Role, User
 from crosscam.cases.models import Case, CaseInfo
-from crosscam.database import Database
-from crosscam.errors import NotFoundError
+from crosscam.database import PADDING, Database
+from crosscam.errors import ForbiddenError, NotFoundError, TooManyRequestsError
 
 MOST_CASES_FOR_A_USER = 1000
 
-_SCHEMA = """
+_SCHEMA = f"""
 CREATE TABLE cases (id TEXT PRIMARY KEY, owner TEXT NOT NULL, info TEXT NOT NULL);
-CREATE TABLE contents (case_id TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, json TEXT);
+CREATE TABLE contents (
+    case_id TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, {PADDING}, json TEXT
+);
 CREATE TABLE held (
     case_id TEXT NOT NULL REFERENCES cases ON DELETE CASCADE,
     camera TEXT NOT NULL, sighting TEXT NOT NULL, time REAL NOT NULL
@@ -47,7 +48,8 @@ class CaseStore:
                 (case.case_id, case.owner, info.model_dump_json()),
             )
             sql.execute(
-                "INSERT INTO contents VALUES (?, ?)", (case.case_id, case.model_dump_json())
+                "INSERT INTO contents (case_id, json) VALUES (?, ?)",
+                (case.case_id, case.model_dump_json()),
             )
             sql.executemany(
                 "INSERT INTO held VALUES (?, ?, ?, ?)",

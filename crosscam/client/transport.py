@@ -10,7 +10,6 @@ import httpx
 from pydantic import BaseModel, TypeAdapter
 
 from crosscam import errors
-from crosscam.access import errors as access_errors
 
 Reply = TypeVar("Reply")
 
@@ -18,9 +17,9 @@ _RETRIED = {429, 502, 503}
 _ERRORS = {
     kind.status: kind
     for kind in (
-        access_errors.CredentialError,
-        access_errors.ForbiddenError,
-        access_errors.TooManyRequestsError,
+        errors.CredentialError,
+        errors.ForbiddenError,
+        errors.TooManyRequestsError,
         errors.ConflictError,
         errors.InputError,
         errors.NotFoundError,

@@ -8,24 +8,26 @@ from typing import NamedTuple
 
 from crosscam.client.models import Result, SearchInfo, Verdict
 from crosscam.cloud.selection import Selection
-from crosscam.database import Database
+from crosscam.database import PADDING, Database
 from crosscam.errors import StorageFullError
+from crosscam.search.state import SearchState
 
-_SCHEMA = """
+_SCHEMA = f"""
 CREATE TABLE searches (
     id TEXT PRIMARY KEY, owner TEXT NOT NULL, touched REAL NOT NULL,
     revision INTEGER NOT NULL, request TEXT NOT NULL, matched INTEGER NOT NULL,
-    info TEXT NOT NULL, state BLOB NOT NULL
+    earliest REAL, info TEXT NOT NULL, {PADDING}, state BLOB NOT NULL
 );
 CREATE INDEX searches_by_owner ON searches (owner);
 CREATE TABLE copies (
     search TEXT NOT NULL REFERENCES searches ON DELETE CASCADE, rank INTEGER NOT NULL,
     round INTEGER NOT NULL, camera TEXT, id TEXT, time REAL, arrival REAL NOT NULL,
-    verdict TEXT, result TEXT NOT NULL, image BLOB, PRIMARY KEY (search, rank)
+    verdict TEXT, result TEXT NOT NULL, {PADDING}, image BLOB, PRIMARY KEY (search, rank)
 );
 -- Lets erasure and expiry scan the copies without reading their crops.
 CREATE INDEX copies_in_brief ON copies (search, camera, id, time, arrival)
 """
+_CHANGING = "touched, revision, request, matched, earliest, info, state"
 #: The rank, and the round, under which a search keeps its query's own crop.
 QUERY = 0
 
@@ -40,6 +42,14 @@ class Saved(NamedTuple):
     state: bytes
     #: Whether a result was ever confirmed.
     matched: bool = False
+    #: The earliest arrival among the visits whose vectors are in `state`.
+    earliest: float | None = None
+
+    def revised(self, state: SearchState) -> "Saved":
+        """Return the next revision, which holds this state."""
+        return self._replace(
+            revision=self.revision + 1, state=state.to_bytes(), earliest=state.earliest_arrival()
+        )
 
 
 class Copy(NamedTuple):
@@ -83,7 +93,7 @@ class SearchStore:
 
     def get(self, search_id: str) -> Saved | None:
         """Return a search, or None if it is not open."""
-        query = "SELECT revision, request, info, state, matched FROM searches WHERE id = ?"
+        query = f"SELECT {', '.join(Saved._fields)} FROM searches WHERE id = ?"
         with self._home(search_id).transaction() as sql:
             row = sql.execute(query, (search_id,)).fetchone()
         return row and Saved(row[0], row[1], SearchInfo.model_validate_json(row[2]), *row[3:])
@@ -138,6 +148,11 @@ class SearchStore:
         """Return the searches that have not changed since a time."""
         return [row[0] for row in self._select("SELECT id FROM searches WHERE touched < ?", since)]
 
+    def following(self, arrived_before: float) -> list[str]:
+        """Return the searches that hold the vector of a visit that arrived before a time."""
+        query = "SELECT id FROM searches WHERE earliest < ?"
+        return [row[0] for row in self._select(query, arrived_before)]
+
     def holding(self, selection: Selection) -> dict[str, list[Copy]]:
         """Return the copies of the selected sightings, without images, by search."""
         condition, values = selection.where()
@@ -156,8 +171,8 @@ class SearchStore:
         with self._home(search_id).transaction() as sql:
             rows = [(search_id, rank) for rank in ranks]
             sql.executemany("DELETE FROM copies WHERE search = ? AND rank = ?", rows)
-            update = "UPDATE searches SET revision = ?, state = ? WHERE id = ?"
-            sql.execute(update, (saved.revision, saved.state, search_id))
+            update = "UPDATE searches SET revision = ?, earliest = ?, state = ? WHERE id = ?"
+            sql.execute(update, (saved.revision, saved.earliest, saved.state, search_id))
 
     def scrub(self) -> None:
         """Leave what was deleted in no file. Raises StorageFullError if that must wait."""
@@ -184,15 +199,16 @@ def _write(
     verdicts: Mapping[int, Verdict | None],
 ) -> None:
     info = saved.info
-    row = (saved.revision, saved.request, saved.matched, info.model_dump_json(), saved.state)
+    row = (saved.revision, saved.request, saved.matched, saved.earliest, info.model_dump_json())
     with database.transaction() as sql:
         sql.execute(
-            "INSERT INTO searches VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE"
-            " SET touched = ?3, revision = ?4, request = ?5, matched = ?6, info = ?7, state = ?8",
-            (info.search_id, info.owner, time.time(), *row),
+            f"INSERT INTO searches (id, owner, {_CHANGING}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            f" ON CONFLICT DO UPDATE SET ({_CHANGING}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+            (info.search_id, info.owner, time.time(), *row, saved.state),
         )
         sql.executemany(
-            "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO copies (search, {', '.join(Copy._fields)})"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [(info.search_id, *copy) for copy in copies],
         )
         sql.executemany(

@@ -46,7 +46,7 @@ def parse_time(
         day_first: How to read 01/02/2026. None refuses such a date.
     """
     if isinstance(value, str):
-        value = _read_text(value.strip(), day_first)
+        value = read_written(value, day_first)
     if isinstance(value, datetime):
         seconds = value.timestamp() if value.tzinfo else _in_zone(value, zone)
     else:
@@ -101,7 +101,9 @@ def _evident_order(date: re.Match[str]) -> bool | None:
     return first > 12 if max(first, second) > 12 else None
 
 
-def _read_text(text: str, day_first: bool | None) -> float | datetime:
+def read_written(text: str, day_first: bool | None = None) -> float | datetime:
+    """Return the number or the date that a text holds, with a zone only if it states one."""
+    text = text.strip()
     if len(text) > _MAX_CHARACTERS:
         raise InputError(f"time {text[:_MAX_CHARACTERS]!r}... is too long")
     if _NUMBER.fullmatch(text):

@@ -45,6 +45,8 @@ class Anchor(BaseModel):
     time: float | None
     visit: int | None = None
     size: int = 1
+    #: When its first sighting arrived, in UTC seconds: the cloud keeps it no longer than that one.
+    arrival: float | None = None
     #: The visit's look; or the sighting's unit embedding, where no site model is in use.
     vector: Floats16
     #: The log-odds that it shows the target, as they stood when it was found.

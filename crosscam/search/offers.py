@@ -1,5 +1,6 @@
 """Turning a host's scores into its offers and leads."""
 
+import time
 from collections.abc import Mapping
 
 import numpy as np
@@ -132,6 +133,7 @@ def describe(name: str, camera: Open, row: int, score: float = -100.0, pool: boo
         time=float(columns.times[row]),
         visit=int(columns.keys[rows[0]]),
         size=len(rows),
+        arrival=time.time() - time.monotonic() + float(columns.arrivals[rows].min()),
         vector=unit(vector).astype(np.float16),
         score=float(score),
     )

@@ -66,6 +66,11 @@ class SearchState(BaseModel):
         """Return the camera and visit of the origin and of each anchor on the trail."""
         return {(anchor.camera, anchor.visit) for anchor in (self.origin, *self.trail) if anchor}
 
+    def earliest_arrival(self) -> float | None:
+        """Return when the first of the followed visits arrived at its camera."""
+        anchors = (self.origin, *self.trail)
+        return min((each.arrival for each in anchors if each and each.arrival), default=None)
+
     def record(self, names: Sequence[str], offers: np.ndarray, likely: np.ndarray) -> None:
         """Note `BID` records as uploaded."""
         self.cost.crops += len(offers)

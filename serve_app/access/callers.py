@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
-from crosscam.access.errors import ForbiddenError
 from crosscam.access.roles import Role, User
 from crosscam.access.users import Kind
+from crosscam.errors import ForbiddenError
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,9 @@ from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crosscam.access.errors import CredentialError, ForbiddenError, TooManyRequestsError
 from crosscam.access.limits import MIB, RateLimiter, RequestLimits
 from crosscam.access.users import Kind, digest
-from crosscam.errors import CrosscamError
+from crosscam.errors import CredentialError, CrosscamError, ForbiddenError, TooManyRequestsError
 from serve_app.access.callers import Proof
 from serve_app.access.roster import Roster
 from serve_app.limits import checked_body

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 
-from crosscam.access.errors import ForbiddenError
 from crosscam.access.roles import User
 from crosscam.access.users import SESSION_S, Kind, digest
 from crosscam.client.users import SignIn, SignInLink
+from crosscam.errors import ForbiddenError
 from serve_app.access.callers import AnyUser, Operator
 from serve_app.access.gate import CONSOLE_HEADER, COOKIE
 from serve_app.access.stores import Records

@@ -4,10 +4,9 @@ import pytest
 from pydantic import ValidationError
 
 from crosscam.access import users
-from crosscam.access.errors import CredentialError
 from crosscam.access.roles import Role, User
 from crosscam.access.users import Kind, UserStore, create_admin, digest
-from crosscam.errors import ConflictError, NotFoundError
+from crosscam.errors import ConflictError, CredentialError, NotFoundError
 
 ANN = User(name="ann", role=Role.OPERATOR, cameras={"gate", "yard"})
 

@@ -2,10 +2,9 @@ import base64
 
 import pytest
 
-from crosscam.access.errors import ForbiddenError
 from crosscam.access.roles import User
 from crosscam.cases.store import CaseStore
-from crosscam.errors import NotFoundError
+from crosscam.errors import ForbiddenError, NotFoundError
 
 ANN = User(name="ann", role="operator")
 

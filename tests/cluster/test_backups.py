@@ -1,9 +1,11 @@
 import shutil
+from datetime import datetime
 
 import pytest
 
 from crosscam.client.site_models import EraseRequest
 from crosscam.client.wire import SightingRef
+from crosscam.config import CameraConfig
 from crosscam.site_folder import SiteFolder
 from tests.camera.rows import DIMENSION, on_disk, opened, rows, traces
 from tests.local_site import LocalSite
@@ -41,7 +43,7 @@ def test_refusals(crosscam, folder, tmp_path):
     assert "exists already" in crosscam("backup", folder.path, tmp_path, status=1)
     assert "outside" in crosscam("backup", folder.path, folder.path / "copy", status=1)
     assert "not a whole backup" in crosscam("restore", folder.path, tmp_path / "new", status=1)
-    folder.establish("gate")
+    folder.establish("gate", CameraConfig())
     assert "lost galleries of gate" in crosscam("backup", folder.path, tmp_path / "a", status=1)
     crosscam("camera", "add", folder.path, "far", "--node", "edge-1")
     assert "--address" in crosscam("backup", folder.path, tmp_path / "b", status=1)
@@ -58,3 +60,30 @@ def test_a_restored_backup_does_not_bring_erased_sightings_back(crosscam, folder
         site.housekeeper.deliver_erasures()
         assert [each.id for each in site.admin.recent_sightings("gate")] == ["s4", "s3", "s1", "s0"]
         assert on_disk(folder.path, traces(rows([2]))) == []
+
+
+def test_backups_and_erasures_reach_a_removed_camera(crosscam, folder, tmp_path):
+    crosscam("camera", "add", folder.path, "yard", "--zone", "Asia/Tokyo", "--clock-offset", 100)
+    with LocalSite(folder, truth=None) as site:
+        site.admin.add_sightings("yard", rows(range(5), camera="yard"))
+    crosscam("camera", "remove", folder.path, "yard")
+    third = datetime(2025, 6, 16, 0, 5, 2)  # START + 2 s, in Tokyo and on a corrected clock
+
+    with LocalSite(folder, truth=None) as site:
+        request = EraseRequest(camera="yard", start=third, end=third)
+        assert site.admin.erase(request).erased == {"yard": 1}
+    assert on_disk(folder.path, traces(rows([2]))) == []
+
+    crosscam("backup", folder.path, tmp_path / "copy")
+    crosscam("restore", tmp_path / "copy", tmp_path / "new")
+    crosscam("camera", "add", tmp_path / "new", "yard")
+    with opened(SiteFolder(tmp_path / "new"), "yard") as yard:
+        assert len(yard.gallery.index) == 4
+
+
+def test_a_removed_camera_s_node_that_is_gone_stops_no_backup(crosscam, folder, tmp_path):
+    folder.establish("far", CameraConfig(node="edge-1"))
+    assert "not found: far" in crosscam("backup", folder.path, tmp_path / "copy")
+    with LocalSite(folder, truth=None) as site:
+        request = EraseRequest(sightings=[SightingRef(camera="far", id="s1")])
+        assert site.admin.erase(request).pending == ["far"]

@@ -64,3 +64,11 @@ def test_alerts_use_only_metrics_that_exist(samples):
     used = {name for rule in group["rules"] for name in re.findall(r"crosscam_(\w+)", rule["expr"])}
     assert len(used) >= 6
     assert used <= {key[0] for key in samples}
+
+
+def test_a_camera_s_name_stays_text(tmp_path):
+    names = ["../x", "<b>", "=1+1", "Tor Süd", 'a"} 1 #', "back\\slash"]
+    cameras = [CameraStatus(name, True) for name in names]
+    page = exposition(SiteTotals().snapshot(), cameras, tmp_path).decode()
+    (up,) = (f for f in text_string_to_metric_families(page) if f.name == "crosscam_camera_up")
+    assert [sample.labels["camera"] for sample in up.samples] == names

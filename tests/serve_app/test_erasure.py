@@ -1,3 +1,5 @@
+import json
+import random
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -5,6 +7,7 @@ import pytest
 
 from crosscam.client.models import Answers
 from crosscam.client.site_models import EraseRequest
+from crosscam.cloud.searches import Copy, SearchStore
 from crosscam.errors import NotFoundError, UnavailableError
 from crosscam.search.state import SearchState
 from serve_app import search_state
@@ -20,12 +23,21 @@ def files_holding(folder, image):
     return [path.name for path in files if any(piece in path.read_bytes() for piece in pieces)]
 
 
+def followed_vectors(local, reply):
+    """Return the vectors of the visits that a search follows, as its stored state spells them."""
+    trail = json.loads(local.state.searches.get(reply.search_id).state)["trail"]
+    return [anchor["vector"]["data"].encode() for anchor in trail]
+
+
 def test_erasing_confirmed_matches_leaves_their_crops_in_no_file(open_local):
     with open_local() as local:
         reply = local.admin.search(photo_request(local.truth, budget=6))
         target, kept = reply.results[:2], reply.results[2:]
         reply = local.admin.next_round(reply, confirm=target)
         request = EraseRequest(search_id=reply.search_id, reason="asked to")
+        vectors = followed_vectors(local, reply)
+        vectors += [local.network.get(each.camera, each.id).embedding.tobytes() for each in target]
+        assert all(files_holding(local.folder.path, vector) for vector in vectors)
 
         rehearsal = local.admin.erase(request.model_copy(update={"dry_run": True}))
         assert len(files_holding(local.folder.path, target[0].image)) >= 2
@@ -34,6 +46,7 @@ def test_erasing_confirmed_matches_leaves_their_crops_in_no_file(open_local):
         assert (sum(done.erased.values()), done.copies, done.pending) == (2, 2, [])
         assert rehearsal == done.model_copy(update={"dry_run": True})
         assert [files_holding(local.folder.path, each.image) for each in target] == [[], []]
+        assert not any(files_holding(local.folder.path, vector) for vector in vectors)
         assert local.state.confirmations.trails() == []
         assert local.admin.audit_entries()[-1].details["reason"] == "asked to"
     with open_local() as local:
@@ -137,8 +150,34 @@ def test_copies_leave_an_open_search_when_their_sightings_expire(open_local):
     with open_local(search=settings) as local:
         between = time.time()
         reply = local.admin.search(photo_request(local.truth))
+        scouting = local.admin.search(photo_request(local.truth, budget=1))
+        local.state.searches.drop_copies(local.state.searches.get(scouting.search_id), [1])
+        vectors = followed_vectors(local, scouting)
+        assert vectors and all(files_holding(local.folder.cloud_dir, each) for each in vectors)
 
         local.housekeeper.expire(between + 30 * DAY_S)
 
+        assert not any(files_holding(local.folder.cloud_dir, each) for each in vectors)
         assert local.admin.get_search(reply.search_id).results == []
         assert files_holding(local.folder.cloud_dir, reply.results[0].image) == []
+
+
+def test_copies_that_come_and_go_leave_no_stale_bytes_in_the_store(local, tmp_path):
+    """With this seed, `secure_delete` alone leaves one in SQLite 3.40."""
+    store, draw = SearchStore(tmp_path), random.Random(8)
+    saved = local.state.searches.get(local.admin.search(photo_request(local.truth)).search_id)
+    store.put(saved)
+    live, gone = {}, []
+    for rank in range(2, 6000):
+        if live and draw.random() < 0.45:
+            dropped = draw.choice(list(live))
+            store.drop_copies(saved, [dropped])
+            gone.append(live.pop(dropped)[-24:])
+        else:
+            live[rank] = draw.randbytes(draw.choice([100, 200, 300, 500, 900, 1500]))
+            store.put(saved, [Copy(rank, 1, "c", str(rank), 0.0, 0.0, None, "", live[rank])])
+    store.scrub()
+
+    content = (tmp_path / "searches.sqlite").read_bytes().replace(bytes(64), b"")
+    assert sum(image[-24:] in content for image in live.values()) > 0.9 * len(live)
+    assert [piece for piece in gone if piece in content] == []

@@ -8,11 +8,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosscam.access.errors import ForbiddenError, TooManyRequestsError
 from crosscam.client.models import Answers, SearchRequest
 from crosscam.client.wire import SightingRef
 from crosscam.config import Limits
-from crosscam.errors import ConflictError, InputError, NotFoundError
+from crosscam.errors import (
+    ConflictError,
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    TooManyRequestsError,
+)
 from crosscam.ingest.images import decode_image
 from serve_app.queries import LIVE_STRATEGIES
 from tests.local_site import names, photo_request, stored_request

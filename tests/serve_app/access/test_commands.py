@@ -10,11 +10,10 @@ import pytest
 from typer.testing import CliRunner
 
 from cluster.cli import build
-from crosscam.access.errors import CredentialError
 from crosscam.access.users import UserStore, digest
 from crosscam.client.client import Client
 from crosscam.client.models import Answers
-from crosscam.errors import ConflictError, InputError
+from crosscam.errors import ConflictError, CredentialError, InputError
 from tests.local_site import photo_request
 from tests.waiting import wait_until
 
