@@ -19,14 +19,13 @@ from benchmarks.ingest_site import run_ingest, scratch_site
 from benchmarks.report import Row, print_rows
 from cluster.launch import LaunchedSite
 from crosscam.backbones import BackboneConfig, Preprocessing, load_backbone
-from crosscam.backbones.runtime import import_openvino
+from crosscam.backbones.runtime import has_bfloat16, import_openvino
 from crosscam.ingest.images import encode_jpeg, resize
 from crosscam.ingest.sending import IN_FLIGHT
 from crosscam.records.schema import embedding_column, embeddings, seconds, time_column
 
 OSNET = "osnet_x0_25_msmt17.onnx"
 HTTP_BATCH, BULK_BATCH, DIMENSION = 128, 4096, 256
-_PEER_CROPS = 800
 
 
 def write_crops(folder: Path, count: int) -> list[Path]:
@@ -49,7 +48,7 @@ def rate(count: int, work: Callable[[], object]) -> float:
     return count / (time.perf_counter() - began)
 
 
-def bare_openvino(path: Path, precision: str) -> float:
+def bare_openvino(path: Path, precision: str, crops: int) -> float:
     """Return the model's rate on a ready tensor, with OpenVINO's settings for throughput."""
     openvino = import_openvino()
     model = openvino.Core().read_model(path)
@@ -66,7 +65,7 @@ def bare_openvino(path: Path, precision: str) -> float:
         queue.wait_all()
 
     infer(20)
-    return rate(_PEER_CROPS, lambda: infer(_PEER_CROPS))
+    return rate(crops, lambda: infer(crops))
 
 
 def onnx_runtime_loop(model: Path, paths: list[Path], batch: int) -> float:
@@ -106,29 +105,36 @@ def crop_tables(paths: list[Path]) -> Iterator[pa.Table]:
         )
 
 
-def crop_rows(label: str, config: BackboneConfig, paths: list[Path]) -> Iterator[Row]:
-    """Time crops from files to acknowledged. The command's time includes its own start."""
+def crop_rates(config: BackboneConfig, paths: list[Path]) -> dict[str, float]:
+    """Time crops from files to acknowledged, and then the peers, with no site running.
+
+    The command's time includes its own start.
+    """
     model, count = load_backbone(config).files()[0], len(paths)
-    with scratch_site(config, {"warm": {}, "command": {}, "http": {}}) as site:
+    with scratch_site(config, {"warm": {}, "command": {}, "HTTP": {}}) as site:
         post_all(site, "warm", crop_tables(paths[:32]), 32)
-        before = bare_openvino(model, "f32")
         run = run_ingest(site, paths[0].parent, "--camera", "command")
-        ours = {
+        rates = {
             "command": run.stored / run.seconds,
-            "HTTP": rate(count, lambda: post_all(site, "http", crop_tables(paths), count)),
+            "HTTP": rate(count, lambda: post_all(site, "HTTP", crop_tables(paths), count)),
         }
-    # The second time, no idle site takes any of the peer's processor.
-    bare = max(before, bare_openvino(model, "f32"))
-    for way, value in ours.items():
-        yield Row(f"{label} crops/s, {way}", value, "OpenVINO, bare", bare, (">=", 0.8))
-    if "BF16" in import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
-        halved = bare_openvino(model, "bf16")
-        yield Row(f"{label} crops/s, HTTP", ours["HTTP"], "OpenVINO, bare, bfloat16", halved)
+    for precision in ("bf16", "f32") if has_bfloat16() else ("f32",):
+        rates[f"OpenVINO, bare, {precision}"] = bare_openvino(model, precision, count // 4)
     for batch in (1, 16) if config.kind == "onnx" else ():
-        loop = onnx_runtime_loop(model, paths[:_PEER_CROPS], batch)
+        peer = f"ONNX Runtime loop, batches of {batch}"
+        rates[peer] = onnx_runtime_loop(model, paths[: count // 8], batch)
+    return rates
+
+
+def crop_rows(config: BackboneConfig, paths: list[Path], repeats: int) -> Iterator[Row]:
+    """Take turns with the peers, and compare the medians."""
+    runs = [crop_rates(config, paths) for _ in range(repeats)]
+    medians = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+    ours = {way: medians.pop(way) for way in ("command", "HTTP")}
+    for peer, theirs in medians.items():
+        target = (">=", 0.8 if peer.startswith("OpenVINO") else 2)
         for way, value in ours.items():
-            peer = f"ONNX Runtime loop, batches of {batch}"
-            yield Row(f"{label} crops/s, {way}", value, peer, loop, (">=", 2))
+            yield Row(f"Crops/s, {way}", value, peer, theirs, target)
 
 
 def bare_sqlite(path: Path, tables: list[pa.Table]) -> float:
@@ -153,7 +159,7 @@ def bare_sqlite(path: Path, tables: list[pa.Table]) -> float:
     return per_s
 
 
-def bulk_rows(batches: int, repeats: int = 3) -> Iterator[Row]:
+def bulk_rows(batches: int, repeats: int) -> Iterator[Row]:
     """Time precomputed embeddings into one camera; the median of some runs for each side."""
     random, rows = np.random.default_rng(0), batches * BULK_BATCH
     tables = [
@@ -180,17 +186,18 @@ def bulk_rows(batches: int, repeats: int = 3) -> Iterator[Row]:
 
 def main(
     models: Annotated[Path | None, typer.Option(help=f"Holds Intel's 0277 and {OSNET}.")] = None,
-    crops: int = 4000,
+    crops: int = 2000,
+    repeats: int = 3,
     batches: int = 40,
 ) -> None:
     """Without --models, only precomputed embeddings are measured."""
     if batches:
-        print_rows("Precomputed embeddings", list(bulk_rows(batches)))
+        print_rows("Precomputed embeddings", list(bulk_rows(batches, repeats)))
     if models and crops:
-        for label, name, count in [("0277", "0277", crops), ("OSNet", models / OSNET, 2 * crops)]:
+        for label, name, count in [("0277", "0277", crops), ("OSNet", models / OSNET, 4 * crops)]:
             with tempfile.TemporaryDirectory() as folder:
                 config = BackboneConfig.parse(str(name), models)
-                rows = list(crop_rows(label, config, write_crops(Path(folder), count)))
+                rows = list(crop_rows(config, write_crops(Path(folder), count), repeats))
             print_rows(f"Crops with {label}", rows)
 
 

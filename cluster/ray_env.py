@@ -35,6 +35,8 @@ DEFAULT_ENV = {
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    # At its own 0.1 s, Serve's idle controller takes 4% of a core.
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.3",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
     "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "30",
     # A round's crops travel in the reply itself, not by way of shared memory.

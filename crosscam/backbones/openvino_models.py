@@ -4,55 +4,70 @@ import math
 import threading
 from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.arrays import unit
 from crosscam.backbones import runtime, zoo
 from crosscam.backbones.base import Backbone, file_hash, fingerprint_of
 from crosscam.backbones.config import Preprocessing
 from crosscam.ingest.images import Pixels, resize
 
+#: On this many test patterns, rounding must stay under this share of their embeddings' spread.
+#: Intel's 0277 and 0287, and OSNet x0.25, have about 0.06.
+_PATTERNS = 8
+_MOST_ROUNDING = 0.15
+
 
 class _Workers:
-    """Keeps every core busy with one crop each, which is faster on a CPU than batches.
+    """Keeps every core busy with one crop each, while the caller prepares the next.
 
-    Callers take turns crop by crop, so a query's photo never waits for a whole batch.
+    Each caller has only a few crops in line, so a query's photo never waits for a whole batch.
     """
 
-    def __init__(self, model: Any, preprocessing: Preprocessing) -> None:
-        compiled = runtime.compile_model(model, "THROUGHPUT")
-        # Spare requests wait in line, so that no core idles while Python prepares the next crop.
-        self._count = 2 * compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+    def __init__(
+        self, model: Any, preprocessing: Preprocessing, precision: runtime.Precision
+    ) -> None:
+        self._compiled = runtime.compile_model(model, "THROUGHPUT", precision)
+        self._depth = 3 * self._compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._size = preprocessing.width, preprocessing.height
-        self._pool = ThreadPoolExecutor(self._count, "backbone")
-        self._requests: SimpleQueue[Any] = SimpleQueue()
-        for _ in range(self._count):
-            self._requests.put(compiled.create_infer_request())
 
     def run(self, images: Iterable[Pixels]) -> list[NDArray]:
         outputs: list[NDArray] = []
-        pending: deque[Future[NDArray]] = deque()
-        for image in images:
-            pending.append(self._pool.submit(self._infer, image))
-            if len(pending) > 2 * self._count:
-                outputs.append(pending.popleft().result())
-        return outputs + [future.result() for future in pending]
+        running: deque[Any] = deque()
 
-    def _infer(self, image: Pixels) -> NDArray:
-        request = self._requests.get()
-        try:
-            request.get_input_tensor().data[0] = resize(image, *self._size)
-            request.start_async()
+        def finish_oldest() -> Any:
+            request = running.popleft()
             request.wait()
-            return np.array(request.get_output_tensor(0).data)
-        finally:
-            self._requests.put(request)
+            outputs.append(np.array(request.get_output_tensor(0).data))
+            return request
+
+        for image in images:
+            pixels = resize(image, *self._size)
+            full = len(running) == self._depth
+            request = finish_oldest() if full else self._compiled.create_infer_request()
+            request.get_input_tensor().data[0] = pixels
+            request.start_async()
+            running.append(request)
+        while running:
+            finish_oldest()
+        return outputs
+
+
+def _fastest_sound(model: Any, preprocessing: Preprocessing) -> _Workers:
+    """Use bfloat16 where the processor has it, unless its rounding blurs this model's output."""
+    exact = _Workers(model, preprocessing, "f32")
+    if not runtime.has_bfloat16():
+        return exact
+    fast = _Workers(model, preprocessing, "bf16")
+    patterns = np.random.default_rng(0).integers(0, 256, (_PATTERNS, 4, 2, 3), np.uint8)
+    wanted, got = (unit(np.reshape(each.run(patterns), (_PATTERNS, -1))) for each in (exact, fast))
+    rounding, spread = np.linalg.norm(got - wanted), np.linalg.norm(wanted - wanted.mean(axis=0))
+    return fast if rounding < _MOST_ROUNDING * spread else exact
 
 
 class _OpenVinoBackbone(Backbone):
@@ -68,7 +83,7 @@ class _OpenVinoBackbone(Backbone):
     def _run(self, images: Iterable[Pixels]) -> list[NDArray]:
         with self._loading:
             if self._workers is None:
-                self._workers = _Workers(self._read(), self.preprocessing)
+                self._workers = _fastest_sound(self._read(), self.preprocessing)
         return self._workers.run(images)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from crosscam.backbones.config import Preprocessing
 from crosscam.errors import InputError
 
+Precision = Literal["f32", "bf16"]
+
 _importing = threading.Lock()
 
 
@@ -56,16 +58,18 @@ def read_model(path: Path, preprocessing: Preprocessing) -> Any:
     return processor.build()
 
 
-def compile_model(model: Any, goal: Literal["THROUGHPUT", "LATENCY"]) -> Any:
-    """Compile for the CPU.
+def has_bfloat16() -> bool:
+    """Return whether the processor has instructions for bfloat16."""
+    return "BF16" in import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
-    Arithmetic is float32 everywhere. OpenVINO would choose bfloat16 on some processors, and two
-    nodes of a site would then disagree about one crop. Threads are not pinned to cores, because
-    several cameras share them.
-    """
+
+def compile_model(
+    model: Any, goal: Literal["THROUGHPUT", "LATENCY"], precision: Precision = "f32"
+) -> Any:
+    """Compile for the CPU. Threads are not pinned to cores, because several cameras share them."""
     settings = {
         "PERFORMANCE_HINT": goal,
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "ENABLE_CPU_PINNING": False,
     }
     return import_openvino().Core().compile_model(model, "CPU", settings)

@@ -14,9 +14,11 @@ from crosscam.errors import InputError, TooLargeError
 Pixels = NDArray[np.uint8]
 
 MAX_PIXELS = 50_000_000
+#: Resizing takes memory in proportion to a side, however thin the image is.
+MAX_SIDE = 65_535
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif")
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF")
-_TOO_LARGE = f"the image has over {MAX_PIXELS:,} pixels"
+_TOO_LARGE = f"the image has over {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on a side"
 
 
 def decode_image(data: bytes, box: Sequence[float] | None = None) -> Pixels:
@@ -82,7 +84,7 @@ def _open(data: bytes) -> Image.Image:
         raise TooLargeError(_TOO_LARGE) from None
     except Exception:
         raise InputError("it is not a JPEG, PNG, WebP, BMP or GIF image") from None
-    if image.width * image.height > MAX_PIXELS:
+    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise TooLargeError(_TOO_LARGE)
     return image
 

@@ -14,7 +14,7 @@ import pytest
 import torch
 from pydantic import ValidationError
 
-from crosscam.backbones import BackboneConfig, Preprocessing, load_backbone, zoo
+from crosscam.backbones import BackboneConfig, Preprocessing, load_backbone, runtime, zoo
 from crosscam.errors import InputError, UnavailableError
 from crosscam.ingest.images import resize
 
@@ -50,8 +50,21 @@ def test_onnx_gets_the_stated_preprocessing_from_many_threads(flattening_onnx):
     batches = [CROPS[start:] * 5 for start in range(4)]
     with ThreadPoolExecutor(4) as pool:
         for crops, vectors in zip(batches, pool.map(backbone.embed, batches), strict=True):
-            assert vectors == pytest.approx(unit(stated(crops, SMALL)), abs=1e-5)
+            assert vectors == pytest.approx(unit(stated(crops, SMALL)), abs=2e-3)
     assert backbone.embed([]).shape == (0, 96)
+
+
+def test_a_model_that_bfloat16_would_blur_runs_in_float32(tmp_path):
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]>'
+        "alike (float[N, 3, 8, 4] x) => (float[N, 96] y) <float[3, 3, 1, 1] w = "
+        "{1, 0, 0, 0, 1, 0, 0, 0, 1}, float[3] b = {9000, 9000, 9000}> "
+        "{ z = Conv(x, w, b) y = Flatten(z) }"
+    )
+    onnx.save(model, tmp_path / "alike.onnx")
+    config = BackboneConfig(kind="onnx", path=tmp_path / "alike.onnx", preprocessing=SMALL)
+    expected = unit(stated(CROPS, SMALL) + 9000)
+    assert load_backbone(config).embed(CROPS) == pytest.approx(expected, abs=1e-6)
 
 
 def test_first_use_in_a_new_process_does_not_deadlock_or_load_heavy_modules(flattening_onnx):
@@ -165,7 +178,10 @@ def test_intels_files_match_their_pinned_hashes(shared):
             assert len(zoo.model_files(model, shared / "models")) == 2
 
 
-def test_osnet_agrees_with_onnx_runtime_in_full_precision(shared, monkeypatch):
+@pytest.mark.parametrize("float32_only", [False, True])
+def test_osnet_agrees_with_onnx_runtime(shared, monkeypatch, float32_only):
+    if float32_only:
+        monkeypatch.setattr(runtime, "has_bfloat16", lambda: False)
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
@@ -173,4 +189,4 @@ def test_osnet_agrees_with_onnx_runtime_in_full_precision(shared, monkeypatch):
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     (expected,) = session.run(None, {session.get_inputs()[0].name: stated(CROPS, Preprocessing())})
     vectors = load_backbone(BackboneConfig.parse(str(path))).embed(CROPS)
-    assert vectors == pytest.approx(unit(expected), abs=1e-4)
+    assert vectors == pytest.approx(unit(expected), abs=1e-4 if float32_only else 0.02)

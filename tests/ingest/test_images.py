@@ -57,9 +57,10 @@ def test_a_box_is_clipped_to_the_frame():
             decode_image(data, box)
 
 
-def test_a_decompression_bomb_is_refused_unread():
+@pytest.mark.parametrize("size", [(8000, 8000), (1, 70_000), (70_000, 1)])
+def test_a_decompression_bomb_is_refused_unread(size):
     with pytest.raises(TooLargeError, match="pixels"):
-        decode_image(saved(Image.new("1", (8000, 8000))))
+        decode_image(saved(Image.new("1", size)))
 
 
 def test_broken_images_in_a_batch_are_refused_by_name_and_the_rest_keep_their_embeddings():
