@@ -19,6 +19,8 @@ _MOST_SEARCHES = 256
 _MOST_SCORES = 16_000_000
 #: Rows scored together: enough to spread numpy's overhead, few enough to stay in the CPU's cache.
 _BATCH = 32_768
+#: From these log-odds, a score is renewed with each probe even outside the focus.
+_CONTENDING = -5.0
 _SIZE = attrgetter("size")
 
 
@@ -35,8 +37,9 @@ class Sheet(NamedTuple):
 
     start: int
     scores: NDArray[np.float32]
-    #: The identity of the probe that the camera's focus was last scored with.
+    #: The identities of the probes that the camera's focus, and its contenders, were scored with.
     probe: int
+    renewed: int
     #: The gallery's epoch and the range's last key: any change up to there alters one of them.
     seal: tuple[object, int]
 
@@ -47,6 +50,15 @@ class Sheet(NamedTuple):
     def holds(self, camera: Open) -> bool:
         keys = camera.columns.keys
         return self.stop <= len(keys) and self.seal == (camera.gallery.epoch, keys[self.stop - 1])
+
+
+class _Task(NamedTuple):
+    """Rows to score, where their scores go, and whether some may have arrived too late."""
+
+    piece: Piece
+    out: NDArray[np.float32]
+    places: slice | NDArray[np.intp]
+    late: bool
 
 
 @dataclass
@@ -64,29 +76,33 @@ class Sheets:
         self.began = min(self.began, time.monotonic() - ask.age_s)
         probe, complete = ask.probe.identity(), True
         sheets: dict[str, Sheet] = {}
-        work: list[tuple[Piece, np.ndarray, bool]] = []
+        work: list[_Task] = []
         for name, camera in cameras.items():
             allowed, wanted, focus = _ranges(ask, name, camera.columns)
             complete = complete and wanted == allowed
             if wanted[0] >= wanted[1]:
                 continue
-            sheet, gaps = _resize(self.by_camera.get(name), camera, wanted, focus, probe)
+            old = self.by_camera.get(name)
+            old = old if old and old.holds(camera) else None
+            sheet, gaps = _resize(old, camera, wanted, focus, probe)
             sheets[name] = sheet
             late = camera.gallery.last_arrival > self.began
-            work += [
-                (Piece(camera.number, camera.columns, a, b), sheet.scores[a - sheet.start :], late)
-                for a, b in gaps
-                if a < b
-            ]
-        lengths = np.array([piece.stop - piece.start for piece, _, _ in work], np.intp)
+            if old and old.renewed != probe and (task := _contenders(camera, sheet, gaps, late)):
+                work.append(task)
+            for a, b in gaps:
+                if a < b:
+                    piece = Piece(camera.number, camera.columns, a, b)
+                    places = np.s_[a - sheet.start : b - sheet.start]
+                    work.append(_Task(piece, sheet.scores, places, late))
+        lengths = np.array([task.piece.stop - task.piece.start for task in work], np.intp)
         batches = np.flatnonzero(np.diff(lengths.cumsum() // _BATCH, prepend=-1)).tolist()
         for first, last in zip(batches, [*batches[1:], len(work)], strict=False):
-            scores = score([piece for piece, _, _ in work[first:last]])
-            for (_, columns, start, stop), out, late in work[first:last]:
-                count = stop - start
-                out[:count], scores = scores[:count], scores[count:]
+            scores = score([task.piece for task in work[first:last]])
+            for (_, columns, start, stop), out, places, late in work[first:last]:
+                own, scores = scores[: stop - start], scores[stop - start :]
                 if late:
-                    out[:count][columns.arrivals[start:stop] > self.began] = -np.inf
+                    own[columns.arrivals[start:stop] > self.began] = -np.inf
+                out[places] = own
         self.by_camera.update(sheets)
         self.size = sum(len(sheet.scores) for sheet in list(self.by_camera.values()))
         return sheets, int(lengths.sum()), complete
@@ -115,12 +131,10 @@ def _resize(
 ) -> tuple[Sheet, list[Range]]:
     """Return a sheet of the wanted rows with what `old` knows, and the ranges left to score."""
     start, stop = wanted
-    if old and not old.holds(camera):
-        old = None
     if old and (old.start, old.stop) == wanted and (old.probe == probe or focus[0] >= focus[1]):
-        return old, []
+        return old._replace(renewed=probe), []
     seal = (camera.gallery.epoch, int(camera.columns.keys[stop - 1]))
-    sheet = Sheet(start, np.empty(stop - start, np.float32), probe, seal)
+    sheet = Sheet(start, np.full(stop - start, -np.inf, np.float32), probe, probe, seal)
     if not old or old.stop <= start or stop <= old.start:
         return sheet, [wanted]
     low, high = max(start, old.start), min(stop, old.stop)
@@ -130,6 +144,26 @@ def _resize(
     if focus[0] <= low and high <= focus[1]:
         return sheet, [wanted]
     return sheet, [(start, low), (max(focus[0], low), min(focus[1], high)), (high, stop)]
+
+
+def _contenders(camera: Open, sheet: Sheet, gaps: Sequence[Range], late: bool) -> _Task | None:
+    """Return the visits that an earlier probe rated highly, and that no gap will score again.
+
+    Left as they are, strangers among them would outbid matches that the new probe has scored.
+    """
+    high = sheet.scores > _CONTENDING
+    for a, b in gaps:
+        high[a - sheet.start : b - sheet.start] = False
+    if not high.any():
+        return None
+    firsts = camera.columns.firsts[sheet.start : sheet.stop]
+    chosen = np.zeros(sheet.stop, bool)
+    chosen[firsts[high]] = True
+    places = np.flatnonzero(chosen.take(firsts))
+    rows = camera.columns.take(places + sheet.start)
+    _, heads, visits = np.unique(rows.firsts, return_index=True, return_inverse=True)
+    piece = Piece(camera.number, rows._replace(firsts=heads[visits]), 0, len(places))
+    return _Task(piece, sheet.scores, places, late)
 
 
 class ScoreCache:

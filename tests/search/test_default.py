@@ -75,6 +75,16 @@ def test_a_photo_with_no_camera_or_time(cameras):
     assert streets().first_round_recall(fitted(), cameras, camera=None, time=None) > 0.7
 
 
+def test_a_photo_s_first_scores_do_not_outbid_those_that_the_trail_gives(cameras):
+    def scores(row, **settings):
+        query = streets().query(row, camera=None, time=None, **settings)
+        grants = Search.start(query, cameras, fitted()).advance(1)
+        return grants.scores[grants.scores > -3]
+
+    for row in range(10):
+        assert scores(row) == pytest.approx(scores(row, strategy=Strategy(without={"waves"})), 1e-3)
+
+
 def test_a_target_in_no_gallery_ends_with_no_likely_match(cameras):
     strangers, lengths, sure = embeddings(streets().train)[::480], [], 0
     for vector in strangers:
