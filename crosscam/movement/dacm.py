@@ -9,6 +9,7 @@ import math
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from crosscam.movement.frequency import Counts, Grid, column_widths
@@ -104,6 +105,8 @@ class Trainer:
         self._delays = embed_delays(torch.from_numpy(middles), torch.from_numpy(widths))
         self._batch = max(_CELLS_A_STEP // len(middles), 1)
 
+    # The steps are small, and threads that wait for each other crawl on a busy machine.
+    @threadpool_limits.wrap(1)
     def train(self, counts: Counts, held_out: Counts | None = None, effort: float = 1.0) -> None:
         """Fit to `counts`. With `held_out`, keep the weights that predict those best."""
         targets, network = self._targets(counts), self.network
