@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import typer
 
-from cluster.commands._connect import connect
+from cluster.commands._connect import Target
 from cluster.commands._output import print_table, progress
 from crosscam.backbones import Backbone, load_backbone
 from crosscam.client.client import Client
@@ -101,7 +101,7 @@ def main(
     photos = (shipped.with_queries(queries) if queries else shipped).queries
     data = Dataset(shipped.train, embed_table(validate(photos), backbone).strict(), gallery)
     testbed = Testbed(gallery, data.queries, model)
-    with connect(site, None, None) as client:
+    with Target(site).connect() as client:
         rows = [measure(client, data, testbed, name) for name in STRATEGIES]
     headers = ["mTN", "rank-1", "mAP", "same first round in-process", "photos a second"]
     print_table(["strategy", "queries", *headers], rows)

@@ -23,7 +23,6 @@ from crosscam.ingest.video import VIDEO_SUFFIXES, Video
 from crosscam.records.tables import TableReader
 from crosscam.records.times import parse_time, zone_of
 from crosscam.records.validation import SPLITS, validate
-from crosscam.site_folder import SiteFolder
 
 IMAGE_BATCH_ROWS = 256
 EMBEDDING_BATCH_ROWS = 4096
@@ -147,7 +146,7 @@ class Ingest:
     def _detector(self, camera: str) -> DetectorConfig:
         """Return the site file's detector for this camera, if it is at hand, under the options."""
         options, settings = self._options, {}
-        folder = SiteFolder(options.site or Path())
+        folder = options.site
         if folder.config_file.exists():
             site = folder.load()
             own = site.cameras[camera].detector if camera in site.cameras else None

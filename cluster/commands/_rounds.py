@@ -24,10 +24,11 @@ def print_round(reply: "RoundReply", zones: Mapping[str, str]) -> None:
         f" {cost.bytes_up / 1000:,.0f} kB up and {cost.bytes_down / 1000:,.0f} kB down."
     )
     if reply.results:
-        print_table(
-            ["rank", "camera", "time", "chance", "id", "footage"],
-            (_row(result, zones.get(result.camera, "UTC")) for result in reply.results),
-        )
+        rows = [_row(result, zones.get(result.camera, "UTC")) for result in reply.results]
+        headers = [name for name in rows[0] if any(row[name] for row in rows)]
+        print_table(headers, ([row[name] for name in headers] for row in rows))
+        if "chance" not in headers:
+            print("The order is by likeness, with no chances: some or all may be strangers.")
     if reply.missing:
         print(f"No answer from: {_some(reply.missing)}")
     if reply.not_recording:
@@ -55,11 +56,18 @@ def save_crops(reply: "RoundReply", folder: Path) -> None:
             (folder / f"{result.rank:04}_{name}{suffix}").write_bytes(result.image)
 
 
-def _row(result: "Result", zone: str) -> list[object]:
+def _row(result: "Result", zone: str) -> dict[str, object]:
     chance = "" if result.probability is None else f"{min(result.probability, 0.99):.0%}"
     offset = "" if result.offset_s is None else f" at {result.offset_s:.1f} s"
     footage = f"{result.source}{offset}" if result.source else ""
-    return [result.rank, result.camera, local_time(result.time, zone), chance, result.id, footage]
+    return {
+        "rank": result.rank,
+        "camera": result.camera,
+        "time": local_time(result.time, zone),
+        "chance": chance,
+        "id": result.id,
+        "footage": footage,
+    }
 
 
 def _some(names: list[str]) -> str:

@@ -3,19 +3,20 @@
 import json
 from collections import deque
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json, print_table
 
 if TYPE_CHECKING:
     from crosscam.access.audit import Entry
 
 
+@client_command
 def audit(
+    target: Target,
     last: Annotated[int, typer.Option(min=0, help="How many entries to show; 0 for all.")] = 50,
     user: Annotated[str | None, typer.Option(help="Show only this user's entries.")] = None,
     action: Annotated[str | None, typer.Option(help="Show only this action.")] = None,
@@ -24,9 +25,6 @@ def audit(
         typer.Option(help="The hash that an earlier run printed. It must still be in the log."),
     ] = None,
     as_json: JsonOption = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
 ) -> None:
     """Verify the whole audit log, and show its last entries."""
     from crosscam.access.audit import verify
@@ -39,7 +37,7 @@ def audit(
                 shown.append(entry)
             yield entry
 
-    length, last_hash = verify(keeping(_entries(site, url, token_file)), known_hash)
+    length, last_hash = verify(keeping(_entries(target)), known_hash)
     if as_json:
         return print_json({"length": length, "hash": last_hash, "entries": list(shown)})
     rows = [
@@ -50,14 +48,13 @@ def audit(
     note(f"All {length} entries are intact. Keep this hash elsewhere: {last_hash}")
 
 
-def _entries(site: Path | None, url: str | None, token_file: Path | None) -> Iterator["Entry"]:
+def _entries(target: Target) -> Iterator["Entry"]:
     """Read a running site's log over HTTP, and a stopped site's from its folder."""
     from crosscam.access.audit import AuditLog, read_all
-    from crosscam.site_folder import SiteFolder
 
-    folder = SiteFolder(site or Path())
-    if url is None and folder.config_file.exists() and not folder.url_file.exists():
+    folder = target.folder
+    if target.url is None and folder.config_file.exists() and not folder.url_file.exists():
         yield from read_all(AuditLog(folder.cloud_dir).entries)
     else:
-        with connect(site, url, token_file) as client:
+        with target.connect() as client:
             yield from read_all(client.audit_entries)

@@ -27,4 +27,4 @@ def backup(
         note(f"The galleries of these removed cameras were not found: {', '.join(removed)}")
     if lost := [name for name in lacking if name in cameras]:
         raise UnavailableError(f"{destination} lacks the lost galleries of {', '.join(lost)}")
-    typer.echo(f"Backed up {len(cameras):,} cameras to {destination}.")
+    typer.echo(f"Backed up the site to {destination}.")

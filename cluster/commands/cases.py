@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json, print_table
 from crosscam.errors import InputError
 
@@ -15,17 +15,16 @@ CaseId = Annotated[str, typer.Argument(help="As `cases list` shows it.")]
 
 
 @app.command()
+@client_command
 def save(
+    target: Target,
     search_id: Annotated[str, typer.Argument(help="An open search.")],
     title: Annotated[str, typer.Option(help="What to call the case.")],
     remark: Annotated[str, typer.Option("--note", help="Text for the report.")] = "",
     as_json: JsonOption = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
 ) -> None:
     """Keep a search's query and confirmed matches, and print the case's id."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         case = client.save_case(search_id, title, remark)
     if as_json:
         return print_json(case)
@@ -34,14 +33,10 @@ def save(
 
 
 @app.command("list")
-def list_cases(
-    as_json: JsonOption = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
-) -> None:
+@client_command
+def list_cases(target: Target, as_json: JsonOption = False) -> None:
     """List the cases that you may open, newest first."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         cases = client.cases()
     if as_json:
         return print_json(cases)
@@ -50,15 +45,14 @@ def list_cases(
 
 
 @app.command()
+@client_command
 def export(
+    target: Target,
     case_id: CaseId,
     out: Annotated[Path, typer.Option(help="The zip file to write.")],
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
 ) -> None:
     """Write a case as a zip: crops, CSV, JSON, a printable report and hashes."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         content = client.export_case(case_id)
     try:
         out.touch(mode=0o600)
@@ -69,13 +63,9 @@ def export(
 
 
 @app.command()
-def delete(
-    case_id: CaseId,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
-) -> None:
+@client_command
+def delete(target: Target, case_id: CaseId) -> None:
     """Delete a case and its crops."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         client.delete_case(case_id)
     note(f"Deleted case {case_id}.")

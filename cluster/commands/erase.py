@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json
 from cluster.commands._requests import build, read_time
 from crosscam.errors import InputError
@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from crosscam.client.site_models import EraseReply
 
 
+@client_command
 def erase(
+    target: Target,
     camera: Annotated[str | None, typer.Option(help="The camera of --id, or of the times.")] = None,
     ids: Annotated[
         list[str] | None, typer.Option("--id", help="A sighting to erase. May be repeated.")
@@ -26,9 +28,6 @@ def erase(
     reason: Annotated[str, typer.Option(help="Why; it goes to the audit log.")] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Erase sightings by id, by camera and time, or as a search's confirmed matches."""
@@ -38,7 +37,7 @@ def erase(
     forms = [{"--camera", "--id"}, {"--camera", "--start", "--end"}, {"--search"}]
     if {name for name, value in given.items() if value} not in forms:
         raise InputError("give --camera with --id, or --camera with --start and --end, or --search")
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         request = build(
             EraseRequest,
             sightings=ids and [{"camera": camera, "id": name} for name in ids],

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json, print_table
 from cluster.commands._requests import build
 from cluster.commands._site import ModelsOption
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 _LINKS_SHOWN = 20
 
 
+@client_command
 def fit(
+    target: Target,
     table: Annotated[
         Path | None,
         typer.Argument(help="Sightings, or a data set's folder. Without it, a running site's own."),
@@ -39,9 +41,6 @@ def fit(
         int, typer.Option(help="The most sightings to draw from a running site.")
     ] = 50_000,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Learn a site model from a table, or from a running site, which then uses it at once.
@@ -58,7 +57,7 @@ def fit(
         info = _fit_table(_read(table, zone, labels, backbone, models), out, seed)
         outcome = f"is in {out}"
     else:
-        with connect(site, url, token_file) as client:
+        with target.connect() as client:
             zone, outcome = client.site().zone, f"is in use at {client.url}"
             if load:
                 info = client.load_model(load.read_bytes())

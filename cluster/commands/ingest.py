@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json
+
+if TYPE_CHECKING:
+    from crosscam.site_folder import SiteFolder
 
 _REFUSALS_SHOWN = 20
 _VIDEO = "Video"
@@ -25,7 +28,7 @@ class Split(StrEnum):
 class IngestOptions:
     """The command's options that say how to read an input."""
 
-    site: Path | None
+    site: "SiteFolder"
     camera: str | None
     start: str | None
     zone: str | None
@@ -38,7 +41,9 @@ class IngestOptions:
     restart: bool
 
 
+@client_command
 def ingest(
+    target: Target,
     inputs: Annotated[
         list[Path],
         typer.Argument(
@@ -88,9 +93,6 @@ def ingest(
         bool,
         typer.Option("--restart", help="Do not resume an interrupted run.", rich_help_panel=_VIDEO),
     ] = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add sightings to a running site. Giving the same input again adds nothing.
@@ -101,9 +103,10 @@ def ingest(
     from cluster.commands._ingesting import Ingest
 
     options = IngestOptions(
-        *(site, camera, start, zone, day_first, split, tracks, detector, classes, models, restart)
+        target.folder,
+        *(camera, start, zone, day_first, split, tracks, detector, classes, models, restart),
     )
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         totals = Ingest(client, options).run(inputs)
     refused = len(totals.refused)
     if as_json:

@@ -4,12 +4,14 @@ from typing import Annotated
 
 import typer
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, print_json, print_table, progress
 from crosscam.errors import InputError
 
 
+@client_command
 def load(
+    target: Target,
     seconds: Annotated[int, typer.Option(min=1, max=86_400, help="How long to run.")] = 60,
     operators: Annotated[int, typer.Option(min=0, max=256, help="How many search at once.")] = 2,
     rate: Annotated[
@@ -24,15 +26,12 @@ def load(
     force: Annotated[
         bool, typer.Option("--force", help="Run on a site that is not simulated.")
     ] = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Store simulated sightings in a running site, and search for them as operators would."""
     from crosscam.monitoring.load import Load, LoadRun
 
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         if not (force or client.site().simulated):
             raise InputError("this would store simulated people in a real site; --force allows it")
         run = LoadRun(client, Load(operators, rate, think, dimension=dimension))
@@ -46,4 +45,4 @@ def load(
     if as_json:
         print_json(figures)
     else:
-        print_table(["Figure", "Value"], figures.items())
+        print_table(["Figure", "Value"], ((k.replace("_", " "), v) for k, v in figures.items()))

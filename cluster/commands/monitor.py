@@ -8,11 +8,13 @@ from typing import Annotated
 
 import typer
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import note
 
 
+@client_command
 def monitor(
+    target: Target,
     folder: Annotated[
         Path | None,
         typer.Option(help="Where to keep the config and the data. The default is SITE/monitor."),
@@ -22,15 +24,12 @@ def monitor(
     config_only: Annotated[
         bool, typer.Option("--config-only", help="Write Prometheus's files and start nothing.")
     ] = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
 ) -> None:
     """Run Prometheus, and Grafana if it is installed, on loopback until Ctrl-C."""
     from cluster import monitoring
 
-    folder = (folder or (site or Path()) / "monitor").resolve()
-    with connect(site, url, token_file) as client:
+    folder = (folder or target.folder.path / "monitor").resolve()
+    with target.connect() as client:
         monitoring.prepare(folder, client)
     if config_only:
         return note(f"Wrote prometheus.yml, alerts.yml and token to {folder}")

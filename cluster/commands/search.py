@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cluster.commands import _rounds
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json
 from cluster.commands._requests import build, read_time
 from crosscam.errors import CrosscamError, InputError
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 Text = str | None
 
 
+@client_command
 def search(
+    target: Target,
     photo: Annotated[
         Path | None, typer.Argument(help="A crop of the target, or a whole frame with --box.")
     ] = None,
@@ -55,9 +57,6 @@ def search(
     keep: Annotated[
         bool, typer.Option("--keep", help="Leave the search open, for a case or an erasure.")
     ] = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Search the cameras for the target of a photo, an embedding or a stored sighting."""
@@ -71,7 +70,7 @@ def search(
         raise InputError("--ask shows each round as a table, so it does not go with --json")
     if save:
         save.mkdir(parents=True, exist_ok=True)
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         zones = {each.name: each.zone for each in client.cameras()}
         request = build(
             SearchRequest,

@@ -3,18 +3,14 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, print_json, print_table
 
 
-def status(
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@client_command
+def status(target: Target, as_json: JsonOption = False) -> None:
     """Show each camera's health, size and last sighting."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         about, cameras = client.site(), client.cameras()
     if as_json:
         print_json({"site": about, "cameras": cameras})

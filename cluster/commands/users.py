@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cluster.commands._connect import SiteOption, TokenFileOption, UrlOption, connect
+from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json, print_table
 from crosscam.errors import InputError
 
 if TYPE_CHECKING:
     from crosscam.access.roles import User
     from crosscam.access.users import IssuedToken
+    from crosscam.client.client import Client
 
 app = typer.Typer(help="Add and remove users, and their tokens.", no_args_is_help=True)
 
@@ -34,6 +35,12 @@ def _user(name: str, role: str, cameras: list[str] | None) -> "User":
         raise InputError(": ".join([*map(str, first["loc"]), first["msg"]])) from error
 
 
+def _note_unknown(client: "Client", cameras: list[str] | None) -> None:
+    """A right to a camera that is yet to come is allowed, but it may be a slip."""
+    if cameras and (unknown := set(cameras) - {camera.name for camera in client.cameras()}):
+        note(f"The site has no camera {', '.join(sorted(unknown))} at present.")
+
+
 def _show(issued: "IssuedToken", as_json: bool) -> None:
     if as_json:
         print_json(issued)
@@ -43,14 +50,10 @@ def _show(issued: "IssuedToken", as_json: bool) -> None:
 
 
 @app.command("list")
-def list_users(
-    as_json: JsonOption = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
-) -> None:
+@client_command
+def list_users(target: Target, as_json: JsonOption = False) -> None:
     """List the users, with the ids of their tokens."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         users = client.users()
     if as_json:
         return print_json(users)
@@ -62,81 +65,68 @@ def list_users(
 
 
 @app.command()
+@client_command
 def add(
+    target: Target,
     name: Name,
     role: RoleOption = "operator",
     camera: CameraOption = None,
     as_json: JsonOption = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
 ) -> None:
     """Add a user and print their token."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         _show(client.add_user(_user(name, role, camera)), as_json)
+        _note_unknown(client, camera)
 
 
 @app.command()
-def change(
-    name: Name,
-    role: RoleOption,
-    camera: CameraOption = None,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
-) -> None:
+@client_command
+def change(target: Target, name: Name, role: RoleOption, camera: CameraOption = None) -> None:
     """Replace a user's role and cameras. With no --camera, they get all cameras."""
     from crosscam.access.roles import Rights
 
     user = _user(name, role, camera)
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         client.change_user(name, Rights(role=user.role, cameras=user.cameras))
+        _note_unknown(client, camera)
     note(f"{name} has the role {role}, on {', '.join(camera or ['all cameras'])}.")
 
 
 @app.command()
-def remove(
-    name: Name, site: SiteOption = None, url: UrlOption = None, token_file: TokenFileOption = None
-) -> None:
+@client_command
+def remove(target: Target, name: Name) -> None:
     """Remove a user, ending their tokens and sessions. The name cannot be used again."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         client.remove_user(name)
     note(f"Removed {name}.")
 
 
 @app.command()
-def token(
-    name: Name,
-    as_json: JsonOption = False,
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
-) -> None:
+@client_command
+def token(target: Target, name: Name, as_json: JsonOption = False) -> None:
     """Print a further token for a user."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         _show(client.issue_token(name), as_json)
 
 
 @app.command()
+@client_command
 def revoke(
+    target: Target,
     name: Name,
     token_id: Annotated[str, typer.Argument(help="As `users list` shows it.")],
-    site: SiteOption = None,
-    url: UrlOption = None,
-    token_file: TokenFileOption = None,
 ) -> None:
     """Revoke one token, and the console sessions that were opened with it."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         client.revoke_token(name, token_id)
     note(f"Revoked token {token_id} of {name}.")
 
 
 @app.command()
-def link(
-    site: SiteOption = None, url: UrlOption = None, token_file: TokenFileOption = None
-) -> None:
+@client_command
+def link(target: Target) -> None:
     """Print an address that opens the console as you. It works once, within an hour."""
-    with connect(site, url, token_file) as client:
+    with target.connect() as client:
         typer.echo(client.console_link())
 
 

@@ -95,7 +95,7 @@ def _check_enough(seen: Passages, aside: np.ndarray, labelled: bool) -> None:
     repeated = np.unique(seen.objects)
     if len(repeated) < _FEWEST_OBJECTS or len(set(aside[repeated])) < 2:
         raise InputError(
-            f"only {len(repeated)} objects {'are' if labelled else 'seem to be'} seen on more than "
+            f"{len(repeated)} objects {'are' if labelled else 'seem to be'} seen on more than "
             "one visit, which is too few to fit a site model on; gather more sightings (until "
             "then, search works on appearance alone)"
         )

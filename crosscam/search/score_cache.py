@@ -92,8 +92,8 @@ class Sheets:
             for a, b in gaps:
                 if a < b:
                     piece = Piece(camera.number, camera.columns, a, b)
-                    places = np.s_[a - sheet.start : b - sheet.start]
-                    work.append(_Task(piece, sheet.scores, places, late))
+                    span = np.s_[a - sheet.start : b - sheet.start]
+                    work.append(_Task(piece, sheet.scores, span, late))
         lengths = np.array([task.piece.stop - task.piece.start for task in work], np.intp)
         batches = np.flatnonzero(np.diff(lengths.cumsum() // _BATCH, prepend=-1)).tolist()
         for first, last in zip(batches, [*batches[1:], len(work)], strict=False):
@@ -162,7 +162,8 @@ def _contenders(camera: Open, sheet: Sheet, gaps: Sequence[Range], late: bool) -
     places = np.flatnonzero(chosen.take(firsts))
     rows = camera.columns.take(places + sheet.start)
     _, heads, visits = np.unique(rows.firsts, return_index=True, return_inverse=True)
-    piece = Piece(camera.number, rows._replace(firsts=heads[visits]), 0, len(places))
+    rows = rows._replace(firsts=heads[visits].astype(np.int32))
+    piece = Piece(camera.number, rows, 0, len(places))
     return _Task(piece, sheet.scores, places, late)
 
 
