@@ -16,7 +16,7 @@ from crosscam.search.query import Query, Ref, keys_by_camera
 from crosscam.search.results import Grants, Match, Round
 from crosscam.search.scoring import Probe, probability
 from crosscam.search.state import SearchState
-from crosscam.search.waves import LAST_WAVE
+from crosscam.search.waves import EVERY_CAMERA_WAVE, LAST_WAVE
 from crosscam.site_model import SiteModel
 
 #: A match is likely from this probability. Below it, a rejection is no news.
@@ -169,11 +169,19 @@ class Search:
             if scouting and planner.adopt([lead for reply in replies for lead in reply.leads]):
                 continue
             names, offers = _merge(replies, depth)
-            if complete or np.count_nonzero(offers["priority"] > LAST / 2) >= count:
+            if complete or self._worth_a_round(offers, count):
                 if planner.expected and self._reordering(offers):
                     offers = target_time.closest_first(offers, planner.expected)
                 return _Book(names, offers, complete)
             state.wave += 1
+
+    def _worth_a_round(self, offers: np.ndarray, count: int) -> bool:
+        """Whether a wave's offers may have the budget, or the next wave is to be asked at once."""
+        state = self.state
+        if np.count_nonzero(offers["priority"] > LAST / 2) < count:
+            return False
+        cold = state.cost.rounds > 0 and self._best_chance(offers) < _PROMISING
+        return not cold or state.wave >= EVERY_CAMERA_WAVE
 
     def _upload(self, names: Sequence[str], granted: np.ndarray) -> list[tuple[np.void, Match]]:
         """Fetch granted crops. One that was erased, or whose camera has failed, is left out."""

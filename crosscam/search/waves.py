@@ -16,6 +16,7 @@ from crosscam.search.messages import ALWAYS, Span
 from crosscam.search.scoring import Probe, Waypoint
 from crosscam.site_model import SiteModel
 
+EVERY_CAMERA_WAVE = 2
 LAST_WAVE = 3
 #: The first wave asks this share of the cameras; but this many, and one for each crop of the
 #: budget, if that is more.
@@ -59,7 +60,7 @@ def plan(
     focus = _focus(model, movement, probe, cameras, max(budget, _FEWEST), widened=wave == 1)
     if wave == LAST_WAVE or probe.stage == "photo-trail":
         return Wave(cameras, ALWAYS, focus)
-    if wave == 2:
+    if wave == EVERY_CAMERA_WAVE:
         start, end = _hull(probe.waypoints, max(movement.return_s, 8 * movement.trip_s))
         corrections = np.concatenate([[0], *(c.corrections for c in movement.clocks.values())])
         start, end = start - corrections.max(), end - corrections.min()

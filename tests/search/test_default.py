@@ -46,6 +46,19 @@ def test_the_first_wave_scores_little_and_loses_little(cameras):
     assert streets().first_round_recall(fitted(), cameras) > 0.9 * asking_all
 
 
+def test_an_object_that_returns_hours_later_comes_in_the_second_round():
+    gallery = streets().gallery
+    trip = gallery.filter(pc.field("identity") == streets().queries["identity"][0])
+    later = time_column(seconds(trip) + 6 * fitted().movement.trip_s)
+    again = trip.set_column(trip.column_names.index("time"), "time", later)
+    ids = pa.array([f"again-{row}" for row in range(len(trip))])
+    again = again.set_column(trip.column_names.index("id"), "id", ids)
+    cameras = LocalCameras.from_table(pa.concat_tables([gallery, again]), fitted())
+    search = Search.start(streets().query(0, budget=2 * len(trip)), cameras, fitted())
+    assert not refs(again).intersection(uploaded(search.next_round()))
+    assert len(refs(again).intersection(uploaded(search.next_round()))) > 0.8 * len(trip)
+
+
 def test_later_rounds_do_not_score_again(cameras):
     search = Search.start(
         streets().query(0, strategy=Strategy(without={"trail"})), cameras, fitted()
