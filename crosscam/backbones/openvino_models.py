@@ -35,27 +35,36 @@ class _Workers:
         self._compiled = runtime.compile_model(model, "THROUGHPUT", precision)
         self._depth = 3 * self._compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._size = preprocessing.width, preprocessing.height
+        #: Making a request costs about as much as a small model's run, so idle ones are kept.
+        self._idle: deque[Any] = deque()
 
     def run(self, images: Iterable[Pixels]) -> list[NDArray]:
         outputs: list[NDArray] = []
         running: deque[Any] = deque()
 
-        def finish_oldest() -> Any:
+        def finish_oldest() -> None:
             request = running.popleft()
             request.wait()
             outputs.append(np.array(request.get_output_tensor(0).data))
-            return request
+            self._idle.append(request)
 
         for image in images:
             pixels = resize(image, *self._size)
-            full = len(running) == self._depth
-            request = finish_oldest() if full else self._compiled.create_infer_request()
+            if len(running) == self._depth:
+                finish_oldest()
+            request = self._request()
             request.get_input_tensor().data[0] = pixels
             request.start_async()
             running.append(request)
         while running:
             finish_oldest()
         return outputs
+
+    def _request(self) -> Any:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._compiled.create_infer_request()
 
 
 def _fastest_sound(model: Any, preprocessing: Preprocessing) -> _Workers:
