@@ -1,5 +1,6 @@
 """The camera actor: one camera by default, or several, as a video recorder holds."""
 
+import gc
 import pickle
 import sys
 import threading
@@ -31,6 +32,7 @@ class CameraActor:
         self._lock = threading.Lock()
         self._host = CameraHost(name, lambda: board.get("model"))
         self._host.configure(model_files.localise(board.latest_roster()))
+        gc.freeze()  # A full collection of all that was imported would stall a round.
 
     @ray.method(concurrency_group="search")
     def search(self, payload: bytes) -> bytes:

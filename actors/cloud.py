@@ -4,6 +4,7 @@ A call is a module-level function that takes the state first. Calls run one at a
 atomic, and a replica can do all that a round needs of the state in a single one.
 """
 
+import pickle
 import threading
 from collections.abc import Callable
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
@@ -52,9 +53,9 @@ class CloudActor:
     def __init__(self, build: Callable[[], Any]) -> None:
         self._cloud = build()
 
-    def run(
-        self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def run(self, call: bytes) -> Any:
+        """Calls come as bytes, which Ray passes on faster than it serialises objects."""
+        function, args, kwargs = pickle.loads(call)
         try:
             return self._cloud.run(function, *args, **kwargs)
         except CrosscamError as error:
@@ -84,8 +85,9 @@ class RayCloud:
         ray.get(self._actor.__ray_ready__.remote())
 
     def run(self, function: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Value:
+        call = pickle.dumps((function, args, kwargs), pickle.HIGHEST_PROTOCOL)
         try:
-            reply = ray.get(self._actor.run.remote(function, args, kwargs), timeout=CALL_TIMEOUT_S)
+            reply = ray.get(self._actor.run.remote(call), timeout=CALL_TIMEOUT_S)
         except (ray.exceptions.RayActorError, ray.exceptions.GetTimeoutError) as error:
             raise UnavailableError("the cloud's state did not answer; try again") from error
         if isinstance(reply, CrosscamError):

@@ -56,6 +56,11 @@ def machine_size() -> tuple[int, int]:
 
 
 def packing_for(cameras: int, cores: int, memory_bytes: int) -> int:
-    """Return the `cameras_per_actor` at which one machine can simulate this many cameras."""
-    actors = min(max(8, _ACTORS_PER_CORE * cores), max(1, memory_bytes // 4 // _ACTOR_BYTES))
-    return max(1, math.ceil(cameras / actors))
+    """Return the `cameras_per_actor` at which one machine can simulate this many cameras.
+
+    Once they must share, an actor for each core scans as fast as more would, with fewer calls.
+    """
+    room = max(1, memory_bytes // 4 // _ACTOR_BYTES)
+    if cameras <= min(max(8, _ACTORS_PER_CORE * cores), room):
+        return 1
+    return math.ceil(cameras / min(cores, room))

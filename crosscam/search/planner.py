@@ -124,11 +124,12 @@ class Planner:
     def ask(self, depth: int, scouting: bool) -> Ask:
         """Return the request for the best `depth` offers of the present wave."""
         state, query, probe = self._state, self._query, self.probe()
-        wave = waves.everything(self.cameras)
         if self.calibration and "waves" not in query.strategy.without:
             wave = waves.plan(
                 self.calibration, probe, self.cameras, state.wave, query.budget, self.expected
             )
+        else:
+            wave = waves.everything(self.cameras)
         return Ask(
             cameras=tuple(wave.cameras),
             search=state.token,

@@ -25,6 +25,6 @@ def test_each_camera_has_one_host_on_its_node_and_keeps_it(changes, per_actor):
 
 def test_packing_follows_the_machine():
     assert packing_for(8, cores=2, memory_bytes=8 * 2**30) == 1
-    assert packing_for(300, cores=2, memory_bytes=8 * 2**30) == 38
+    assert packing_for(300, cores=2, memory_bytes=8 * 2**30) == 150
     assert packing_for(300, cores=96, memory_bytes=256 * 2**30) == 1
     assert packing_for(8, cores=96, memory_bytes=2**30) == 4
