@@ -1,6 +1,7 @@
 """First rounds over HTTP at 512 packed cameras and 2,000,000 sightings, beside FAISS.
 
-The peers run first, while no site is up, so that they have every core.
+The peers run while no site is up, so that they have every core. A shared machine's speed drifts, so
+FAISS flat and the site take turns, and the medians are compared.
 """
 
 import time
@@ -31,25 +32,24 @@ ALL, FLAT = "asking all cameras", "FAISS flat"
 def main(
     queries: Annotated[int, typer.Option(help="Queries in each timed row.")] = 150,
     searches: Annotated[int, typer.Option(help="Searches whose bytes are counted.")] = 1000,
+    turns: Annotated[int, typer.Option(min=1, help="Turns of FAISS flat and the site.")] = 3,
     hnsw_on_all: Annotated[bool, typer.Option(help="Build HNSW on the whole history.")] = False,
 ) -> None:
     city, recent = Stock(CITY), Stock(CITY, SHORT_HISTORY)
     questions = Questions(city.dataset, queries)
     recent_questions = Questions(recent.dataset, queries)
 
-    note("FAISS")
-    flat, split_flat = flat_indexes(city.dataset, questions)
+    note("FAISS HNSW")
     hnsw = hnsw_indexes(
         *((city.dataset, questions) if hnsw_on_all else (recent.dataset, recent_questions))
     )
 
+    runs = [one_turn(city, questions) for _ in range(turns)]
+    flat, split_flat, placed, photo, busy = map(Timing.median, zip(*runs, strict=True))
     note("The site with the whole history")
     with city.site() as site:
         long = recent_questions.over_http(site)
         memory = camera_memory(site)
-        placed = questions.over_http(site)
-        photo = questions.over_http(site, placed=False)
-        busy = questions.over_http(site, clients=CLIENTS)
         sent = bytes_until_found(site, Questions(city.dataset, searches))
     note("The same, asking all cameras")
     with city.site(search=ASKING_ALL) as site:
@@ -106,6 +106,18 @@ def main(
             Row("  true matches", ours.matches, "FAISS HNSW", timing.matches),
         ]
         print_rows(title, rows)
+
+
+def one_turn(city: Stock, questions: Questions) -> list[Timing]:
+    note("FAISS flat, and then the site")
+    peers = flat_indexes(city.dataset, questions)
+    with city.site() as site:
+        return [
+            *peers,
+            questions.over_http(site),
+            questions.over_http(site, placed=False),
+            questions.over_http(site, clients=CLIENTS),
+        ]
 
 
 def matches(ours: Timing, asking_all: Timing, flat: Timing) -> list[Row]:

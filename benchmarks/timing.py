@@ -28,6 +28,10 @@ class Timing:
     per_s: float
     matches: float
 
+    @classmethod
+    def median(cls, runs: Sequence["Timing"]) -> "Timing":
+        return cls(*np.median([astuple(run) for run in runs], axis=0))
+
 
 class Questions:
     """The first `count` of a data set's queries, in a fixed random order, and their answers."""
