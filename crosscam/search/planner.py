@@ -105,8 +105,8 @@ class Planner:
     def adopt(self, leads: Sequence[Anchor]) -> bool:
         """Add the best new leads to the trail, and return whether there were any."""
         state = self._state
-        known = state.followed()
-        new = [lead for lead in trail.best_leads(leads) if (lead.camera, lead.visit) not in known]
+        known, best = state.followed(), trail.best_leads(leads, begun=bool(state.trail))
+        new = [lead for lead in best if (lead.camera, lead.visit) not in known]
         state.trail += new
         return bool(new)
 

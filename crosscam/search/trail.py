@@ -13,6 +13,9 @@ from crosscam.site_model import SiteModel, Stage
 #: Leads taken up in one wave, and the visits that movement is reckoned from.
 LEADS = 6
 _MOST_WAYPOINTS = 16
+#: The log-odds that a lead needs to join a trail that has begun. Doubtful ones would vouch for
+#: each other, wave after wave, and strangers would seem sure.
+_JOINING_SCORE = 1.0
 #: What an answer adds to, or takes from, the log-odds of the rest of its visit.
 _ANSWER_EVIDENCE = 4.0
 
@@ -20,8 +23,9 @@ Visit = tuple[str | None, int | None]
 Weighted = list[tuple[Anchor, float]]
 
 
-def best_leads(leads: Sequence[Anchor]) -> list[Anchor]:
-    return sorted(leads, key=lambda lead: (-lead.score, lead.camera, lead.time))[:LEADS]
+def best_leads(leads: Sequence[Anchor], begun: bool) -> list[Anchor]:
+    fit = [lead for lead in leads if not begun or lead.score > _JOINING_SCORE]
+    return sorted(fit, key=lambda lead: (-lead.score, lead.camera, lead.time))[:LEADS]
 
 
 def verdicts(state: SearchState) -> dict[Visit, Mark]:

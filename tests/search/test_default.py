@@ -68,6 +68,20 @@ def test_later_rounds_do_not_score_again(cameras):
     assert len(streets().gallery) <= search.state.cost.scored < 1.1 * len(streets().gallery)
 
 
+def test_widening_does_not_make_strangers_seem_likely(cameras):
+    expected = true = 0
+    for row in range(30):
+        same = refs(
+            streets().gallery.filter(pc.field("identity") == streets().queries["identity"][row])
+        )
+        search = Search.start(streets().query(row, budget=12), cameras, fitted())
+        search.advance(1)
+        later = search.advance(8)
+        expected += later.probabilities.sum()
+        true += len(same.intersection(granted(later)))
+    assert expected < 1.3 * true
+
+
 def test_high_probabilities_are_mostly_right(cameras):
     sure = []
     for row in range(30):
