@@ -18,8 +18,8 @@ from crosscam.site_model import SiteModel
 
 EVERY_CAMERA_WAVE = 2
 LAST_WAVE = 3
-#: The first wave asks this share of the cameras; but this many, and one for each crop of the
-#: budget, if that is more.
+#: The first wave asks this share of the cameras, half of them before it has a trail. That half
+#: is at least this many, and one for each crop of the budget.
 _SHARE = 1 / 8
 _FEWEST = 16
 #: Scoring this many sightings costs no more than uploading one crop does.
@@ -86,7 +86,7 @@ def _focus(
     widened: bool,
 ) -> dict[str, Span]:
     """Return the cameras that the waypoints point to, each with the times that they point to."""
-    limit = max(fewest, int(len(cameras) * _SHARE)) * (2 if widened else 1)
+    limit = max(2 * fewest, int(len(cameras) * _SHARE)) * (2 if widened else 1)
     margin_s = movement.trip_s * (4 if widened else 1)
     pull = np.zeros(movement.count + 1)
     starts, ends = np.full(len(pull), np.inf), np.full(len(pull), -np.inf)
@@ -98,7 +98,7 @@ def _focus(
         ends[targets] = np.maximum(ends[targets], waypoint.time + margin_s)
         if place == 0 and probe.stage != "photo-trail":
             # The first look takes half of the wave, and the trail adds to it.
-            first_look = max(fewest, limit // 2)
+            first_look = limit // 2
             pull[targets[np.argsort(-shares, kind="stable")[:first_look]]] += len(probe.waypoints)
             limit = limit if len(probe.waypoints) > 1 else first_look
 

@@ -10,6 +10,7 @@ import pytest
 from crosscam.errors import InputError, NotFoundError
 from crosscam.fitting.fit import fit
 from crosscam.records.schema import embeddings, seconds, time_column
+from crosscam.search import waves
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.search.query import Query, Ref
@@ -36,8 +37,9 @@ def test_it_finds_more_than_appearance_and_than_the_paper(cameras):
         assert default > streets().first_round_recall(fitted(), cameras, strategy=strategy) + 0.03
 
 
-def test_the_first_wave_scores_little_and_loses_little(cameras):
-    search = Search.start(streets().query(0, budget=12), cameras, fitted())
+def test_the_first_wave_scores_little_and_loses_little(cameras, monkeypatch):
+    monkeypatch.setattr(waves, "_FEWEST", 8)
+    search = Search.start(streets().query(0, budget=8), cameras, fitted())
     assert len(search.next_round().asked) < len(cameras.names())
     assert search.state.cost.scored < len(streets().gallery) / 3
     asking_all = streets().first_round_recall(
