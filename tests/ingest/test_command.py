@@ -10,6 +10,7 @@ import pytest
 from benchmarks import ingest_footage as footage
 from benchmarks.ingest_video import START_S, first_matches, people_at, visits_at
 from cluster.cli import main
+from cluster.commands._connect import Target
 from cluster.site_file import create_site
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
@@ -38,7 +39,7 @@ def open_site(tmp_path, monkeypatch):
         limits = {"requests_per_s": 100_000}
         create_site(folder, defaults | {"cameras": cameras, "limits": limits} | settings)
         site = stack.enter_context(LocalSite(folder, None))
-        monkeypatch.setattr("cluster.commands.ingest.connect", lambda *_: nullcontext(site.admin))
+        monkeypatch.setattr(Target, "connect", lambda _: nullcontext(site.admin))
         return site.admin
 
     with ExitStack() as stack:
