@@ -28,11 +28,14 @@ class Streets:
         placed = {"camera": one["camera"][0].as_py(), "time": seconds(one)[0]}
         return Query(**{"embedding": embeddings(one)[0], **placed, **settings})
 
+    def walker(self, row):
+        """The gallery's sightings of that query's walker, as a table."""
+        return self.gallery.filter(pc.field("identity") == self.queries["identity"][row])
+
     def matches(self, row):
         """The gallery's sightings of that query's walker on other cameras."""
-        same = pc.field("identity") == self.queries["identity"][row]
         elsewhere = pc.field("camera") != self.queries["camera"][row]
-        return refs(self.gallery.filter(same & elsewhere))
+        return refs(self.walker(row).filter(elsewhere))
 
     def first_round_recall(self, model, cameras=None, **settings):
         cameras = cameras or LocalCameras.from_table(self.gallery, model)

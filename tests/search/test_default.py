@@ -49,8 +49,7 @@ def test_the_first_wave_scores_little_and_loses_little(cameras, monkeypatch):
 
 
 def test_an_object_that_returns_hours_later_comes_in_the_second_round():
-    gallery = streets().gallery
-    trip = gallery.filter(pc.field("identity") == streets().queries["identity"][0])
+    gallery, trip = streets().gallery, streets().walker(0)
     later = time_column(seconds(trip) + 6 * fitted().movement.trip_s)
     again = trip.set_column(trip.column_names.index("time"), "time", later)
     ids = pa.array([f"again-{row}" for row in range(len(trip))])
@@ -73,9 +72,7 @@ def test_later_rounds_do_not_score_again(cameras):
 def test_widening_does_not_make_strangers_seem_likely(cameras):
     expected = true = 0
     for row in range(30):
-        same = refs(
-            streets().gallery.filter(pc.field("identity") == streets().queries["identity"][row])
-        )
+        same = refs(streets().walker(row))
         search = Search.start(streets().query(row, budget=12), cameras, fitted())
         search.advance(1)
         later = search.advance(8)
@@ -87,9 +84,7 @@ def test_widening_does_not_make_strangers_seem_likely(cameras):
 def test_high_probabilities_are_mostly_right(cameras):
     sure = []
     for row in range(30):
-        same = refs(
-            streets().gallery.filter(pc.field("identity") == streets().queries["identity"][row])
-        )
+        same = refs(streets().walker(row))
         grants = Search.start(streets().query(row), cameras, fitted()).advance(3)
         sure += [
             ref in same
