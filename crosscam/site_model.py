@@ -58,6 +58,20 @@ class ClockFault(BaseModel):
     since: float | None = None
 
 
+class Check(BaseModel):
+    """How well a new model found objects that were held out of its fit, beside its rivals.
+
+    Each figure is a mean average precision, from 0 to 1.
+    """
+
+    passed: bool
+    reason: str
+    objects: int
+    score: float
+    appearance: float
+    current: float | None = None
+
+
 class SiteModel(BaseModel):
     """How a site's objects look and move, and how to turn that evidence into probabilities."""
 
@@ -79,6 +93,7 @@ class SiteModel(BaseModel):
     #: The share of the movement prior that each estimate earned on held-out objects.
     mixture: dict[str, float] = {}
     clocks: list[ClockFault] = []
+    check: Check | None = None
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -95,6 +110,11 @@ class SiteModel(BaseModel):
     @property
     def dimension(self) -> int:
         return len(self.appearance.projection)
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether searches with it state probabilities."""
+        return self.check is not None
 
     @cached_property
     def version(self) -> str:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from crosscam.errors import InputError
 from crosscam.fitting.appearance import fit_appearance
 from crosscam.fitting.calibration import FIRST_WEIGHTS, Calibrator, unrecognisable
+from crosscam.fitting.check import check
 from crosscam.fitting.identities import guess_objects
 from crosscam.fitting.movement import MovementFit, clock_faults
 from crosscam.fitting.sample import Sample, SampleGallery, find_visits
@@ -28,6 +29,7 @@ def fit(
     *,
     fingerprint: str | None = None,
     confirmed: Sequence[Sequence[tuple[str, float]]] = (),
+    current: SiteModel | None = None,
     without: Collection[Part] = (),
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
@@ -36,7 +38,8 @@ def fit(
 
     Identities are used if at least half of the rows have one, and are guessed otherwise.
     `confirmed` holds, for each object that an operator followed, the camera and time of each of
-    its visits. `without` leaves parts out, for ablations.
+    its visits. The model's `check` says whether it beats `current` and appearance alone.
+    `without` leaves parts out, for ablations.
     """
     say, rng = progress or (lambda _: None), np.random.default_rng(seed)
     sample = Sample.of(table)
@@ -81,7 +84,9 @@ def fit(
     )
     Calibrator(trial, sample, galleries, objects, rng).fit(np.flatnonzero(held_out))
 
+    say("Checking")
     parts = dict(trial)
+    parts["check"] = check(trial, current, sample, galleries, objects, held_out, rng)
     if movement:
         say("Learning movement from all objects")
         movement.include_held_out()

@@ -103,6 +103,11 @@ class Search:
                 if self._planner.calibration
                 else None
             ),
+            remaining=(
+                1 - float(np.prod(1 - self._chances(waiting[waiting["priority"] > LAST / 2])))
+                if self._planner.calibration
+                else None
+            ),
             exhausted=settled and len(book.offers) <= self._budget,
         )
 
@@ -160,7 +165,7 @@ class Search:
             self.asked.update(ask.cameras)
             replies = self._exchange(ask).replies
             state.cost.scored += sum(reply.scored for reply in replies)
-            complete = len(ask.cameras) == len(planner.cameras) and all(
+            complete = len(ask.cameras) - len(ask.witnesses) == len(planner.cameras) and all(
                 reply.complete for reply in replies
             )
             if complete and replies:
@@ -242,7 +247,8 @@ class Search:
 
     def _reordering(self, offers: np.ndarray) -> bool:
         """Whether the best offers still compete to be the closest to a target time."""
-        return bool(self._planner.expected and len(offers) and offers["priority"].max() > -8)
+        timed = self._planner.expected and self._planner.calibration
+        return bool(timed and len(offers) and offers["priority"].max() > -8)
 
 
 def _merge(replies: Sequence[Bids], depth: int) -> tuple[Sequence[str], np.ndarray]:

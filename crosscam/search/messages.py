@@ -99,7 +99,7 @@ class Bids:
     offers: np.ndarray
     #: The likeliest visits that are not yet anchors.
     leads: list[Anchor]
-    #: How many sightings were scored for this reply, and whether none is left unscored.
+    #: How many sightings were scored for this reply, and whether all that may be offered are.
     scored: int
     complete: bool
 
@@ -114,8 +114,11 @@ class Ask(Request[Bids]):
     version: str | None
     strategy: Strategy
     probe: Probe
-    #: The filter on time.
+    #: Nothing outside `span` is scored. Offers come only from the times `shown`, and from none of
+    #: the `witnesses`, which are asked for their leads alone.
     span: Span
+    shown: Span
+    witnesses: frozenset[str]
     #: Every camera scores what is within `reach`. It also scores its `focus`, and scores that
     #: again when the probe changes. A gallery of `small` sightings or fewer is scored whole.
     reach: Span | None
@@ -135,6 +138,7 @@ class Ask(Request[Bids]):
         return replace(
             self,
             cameras=tuple(cameras),
+            witnesses=self.witnesses.intersection(cameras),
             focus=_part(self.focus, cameras),
             uploaded=_part(self.uploaded, cameras),
             marks=_part(self.marks, cameras),

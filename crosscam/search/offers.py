@@ -9,7 +9,7 @@ from crosscam.arrays import largest_first, unit
 from crosscam.gallery import visits
 from crosscam.gallery.index import Columns
 from crosscam.search import target_time
-from crosscam.search.messages import BID, Anchor, Ask, Mark
+from crosscam.search.messages import ALWAYS, BID, Anchor, Ask, Mark
 from crosscam.search.score_cache import Open, Sheet
 
 #: Visits with lower log-odds than this are not worth following.
@@ -34,14 +34,17 @@ class Ranking:
         self._bounds = np.cumsum([0, *(len(sheet.scores) for sheet in sheets.values())])
         self._scores = np.concatenate([np.empty(0, "f4"), *(s.scores for s in sheets.values())])
         self._priorities = self._scores.copy()
+        every = ask.shares or ask.expected or ask.shown != ALWAYS
         for place, name in enumerate(sheets):
-            if ask.shares or ask.expected or name in ask.marks:
+            if every or name in ask.marks or name in ask.witnesses:
                 self._prioritise(place, name)
 
     def _prioritise(self, place: int, name: str) -> None:
         ask, columns, start = self._ask, self._cameras[place].columns, self._starts[place]
         part = np.s_[self._bounds[place] : self._bounds[place + 1]]
         scores, priorities = self._scores[part], self._priorities[part]
+        low, high = (start, start) if name in ask.witnesses else columns.between(*ask.shown)
+        priorities[: max(low - start, 0)] = priorities[max(high - start, 0) :] = -np.inf
         if ask.shares:
             # A camera's k-th sighting is due at (k - 1/2) / share. Granting in that order gives
             # whole shares that sum to the budget, and carries the fractions from round to round.
@@ -50,7 +53,8 @@ class Ranking:
             priorities[np.isneginf(scores)] = -np.inf
         if ask.expected:
             times = columns.times[start : start + len(scores)]
-            priorities += target_time.preference(times, ask.expected)
+            weight = 1.0 if ask.probe.stage else target_time.COSINE_A_NAT
+            priorities += weight * target_time.preference(times, ask.expected)
         for mark in ask.marks.get(name, ()):
             rows = _marked(columns, mark) - start
             rows = rows[(rows >= 0) & (rows < len(scores))]

@@ -9,12 +9,19 @@ import numpy as np
 from crosscam.arrays import unit
 from crosscam.errors import InputError, NotFoundError, UnavailableError
 from crosscam.search import paper, trail, waves
-from crosscam.search.messages import Anchor, Ask, Count, Describe, Span
+from crosscam.search.messages import ALWAYS, Anchor, Ask, Count, Describe, Span
 from crosscam.search.protocol import Exchange, Request
 from crosscam.search.query import Ref, keys_by_camera
 from crosscam.search.scoring import Probe
 from crosscam.search.state import SearchState
 from crosscam.site_model import SiteModel
+
+#: A visit that a filter cuts through is still judged whole, up to this long.
+_VISIT_S = 60.0
+
+
+def _among(names: Sequence[str], allowed: Sequence[str] | None) -> Sequence[str]:
+    return names if allowed is None else sorted(set(names).intersection(allowed))
 
 
 class Planner:
@@ -27,16 +34,17 @@ class Planner:
         model: SiteModel | None,
         exchange: Callable[[Request[Any]], Exchange[Any]],
     ) -> None:
-        self._state, self._query, self._names, self._exchange = state, state.query, names, exchange
+        self._state, self._query, self._exchange = state, state.query, exchange
         strategy, query = state.query.strategy, state.query
-        allowed = names if query.cameras is None else set(query.cameras).intersection(names)
-        self.cameras = sorted(allowed)
+        #: The cameras that may be asked, and those of them that may upload.
+        self._names = _among(sorted(names), query.evidence)
+        self.cameras = _among(self._names, query.cameras)
         self._model = model
         #: The model, if it is to turn embeddings into looks and scores into log-odds.
         self.calibration = model if strategy.order == "log-odds" else None
         self.follows_trail = self.calibration is not None and "trail" not in strategy.without
         self.expected: Span | None = None
-        if self.calibration and query.target_time is not None:
+        if strategy.order == "log-odds" and query.target_time is not None:
             tolerance = query.tolerance_s
             self.expected = (query.target_time - tolerance, query.target_time + tolerance)
 
@@ -50,7 +58,7 @@ class Planner:
             state.origin = self._origin()
             unplaced = state.origin.time is None or not (self._model and self._model.movement)
             if self._query.strategy.split == "dacm" or (self.calibration and unplaced):
-                replies = self._exchange(Count(tuple(self.cameras))).replies
+                replies = self._exchange(Count(tuple(self._names))).replies
                 state.sizes = {name: size for reply in replies for name, size in reply.items()}
         if self.follows_trail and state.confirmed:
             self._anchor_confirmed()
@@ -126,24 +134,24 @@ class Planner:
         state, query, probe = self._state, self._query, self.probe()
         if self.calibration and "waves" not in query.strategy.without:
             wave = waves.plan(
-                self.calibration, probe, self.cameras, state.wave, query.budget, self.expected
+                self.calibration, probe, self._names, state.wave, query.budget, self.expected
             )
         else:
-            wave = waves.everything(self.cameras)
+            wave = waves.everything(self._names)
+        cameras = wave.cameras if scouting else _among(wave.cameras, query.cameras)
         return Ask(
-            cameras=tuple(wave.cameras),
+            cameras=tuple(cameras),
             search=state.token,
             age_s=time.time() - state.began,
             version=state.version,
             strategy=query.strategy,
             probe=probe,
-            span=(
-                -np.inf if query.start is None else query.start,
-                np.inf if query.end is None else query.end,
-            ),
+            span=self._span(scouting),
+            shown=query.span,
+            witnesses=frozenset(cameras).difference(query.cameras or cameras),
             reach=wave.reach,
             focus=wave.focus,
-            small=waves.small_gallery(len(self.cameras), query.budget),
+            small=waves.small_gallery(len(self._names), query.budget),
             depth=depth,
             leads=trail.LEADS if scouting else 0,
             uploaded={name: uploads.keys for name, uploads in state.uploads.items()},
@@ -151,6 +159,16 @@ class Planner:
             expected=self.expected,
             shares=self._shares(probe),
         )
+
+    def _span(self, scouting: bool) -> Span:
+        """Return the times to score: those to show, and those that hold evidence for them."""
+        if scouting and self._state.wave == 0:
+            return ALWAYS
+        margin_s = _VISIT_S if self.calibration else 0
+        if scouting and self._model and self._model.movement:
+            margin_s += self._model.movement.trip_s
+        start, end = self._query.span
+        return start - margin_s, end + margin_s
 
     def _shares(self, probe: Probe) -> dict[str, float]:
         camera = self._state.origin and self._state.origin.camera

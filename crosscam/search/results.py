@@ -44,6 +44,9 @@ class Round:
     missing: frozenset[str]
     #: False once every camera has answered and none holds a likely match; None if uncalibrated.
     likely_remaining: bool | None
+    #: The chance that the target is among the sightings that pass the filters and are yet to be
+    #: uploaded, the query's own visit aside; None if uncalibrated.
+    remaining: float | None
     #: Whether every sighting that passes the filters has been uploaded.
     exhausted: bool
 

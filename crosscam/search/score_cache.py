@@ -78,8 +78,10 @@ class Sheets:
         sheets: dict[str, Sheet] = {}
         work: list[_Task] = []
         for name, camera in cameras.items():
-            allowed, wanted, focus = _ranges(ask, name, camera.columns)
-            complete = complete and wanted == allowed
+            wanted, focus = _ranges(ask, name, camera.columns)
+            if complete and name not in ask.witnesses:
+                low, high = camera.columns.between(*ask.shown)
+                complete = low >= high or (wanted[0] <= low and high <= wanted[1])
             if wanted[0] >= wanted[1]:
                 continue
             old = self.by_camera.get(name)
@@ -111,19 +113,20 @@ class Sheets:
 Range = tuple[int, int]
 
 
-def _ranges(ask: Ask, name: str, columns: Columns) -> tuple[Range, Range, Range]:
-    """Return the rows that pass the filter, those to bid on now, and those of the focus."""
+def _ranges(ask: Ask, name: str, columns: Columns) -> tuple[Range, Range]:
+    """Return the rows to score now, and those of the focus."""
     first, last = ask.span
-    allowed, focus = columns.between(first, last), (0, 0)
+    focus = (0, 0)
     if len(columns.keys) <= ask.small:
-        return allowed, allowed, allowed if name in ask.focus else focus
+        allowed = columns.between(first, last)
+        return allowed, allowed if name in ask.focus else focus
     start, end = ask.reach or (np.inf, -np.inf)
     if window := ask.focus.get(name):
         focus = columns.between(max(window[0], first), min(window[1], last))
         if not ask.reach:
-            return allowed, focus, focus
+            return focus, focus
         start, end = min(start, window[0]), max(end, window[1])
-    return allowed, columns.between(max(start, first), min(end, last)), focus
+    return columns.between(max(start, first), min(end, last)), focus
 
 
 def _resize(

@@ -7,6 +7,8 @@ from crosscam.search.scoring import probability
 
 #: How many of the best offers compete to be the closest match.
 DEPTH = 128
+#: What a unit of log-odds is taken to be worth in cosine, where no site model says.
+COSINE_A_NAT = 0.02
 #: Knowing that the target is there multiplies the odds of what lies within the tolerance.
 _PRESENT = 2.0
 #: The chance that a visit holds other objects too.
