@@ -37,9 +37,9 @@ def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
     """Check a request and, if it has a photo, have one camera embed it."""
     config, stored = site.config, request.sighting
     camera = stored.camera if stored else request.camera
-    for name in (*([camera] if camera else ()), *(request.cameras or ())):
+    for name in filter(None, (camera, *(request.cameras or ()), *(request.evidence or ()))):
         site.check_camera(user, name)
-    cameras = request.cameras or user.cameras
+    evidence = request.evidence or user.cameras
     budget = request.budget or config.search.budget
     if budget > config.limits.budget:
         raise TooLargeError(f"a budget of {budget} is over the limit of {config.limits.budget}")
@@ -51,7 +51,8 @@ def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
         tolerance_s=request.tolerance_s or Query.model_fields["tolerance_s"].default,
         start=site.seconds(request.start, camera),
         end=site.seconds(request.end, camera),
-        cameras=tuple(sorted(config.cameras.keys() & cameras)) if cameras else None,
+        cameras=tuple(sorted(set(request.cameras))) if request.cameras else None,
+        evidence=tuple(sorted(config.cameras.keys() & evidence)) if evidence else None,
         strategy=_strategy(config.search.strategy, request.strategy),
         budget=budget,
     )
@@ -84,6 +85,7 @@ def describe(request: SearchRequest, prepared: Prepared) -> QueryInfo:
         start=moment(query.start),
         end=moment(query.end),
         cameras=None if query.cameras is None else list(query.cameras),
+        evidence=None if query.evidence is None else list(query.evidence),
         strategy=query.strategy.name,
         budget=query.budget,
     )

@@ -12,6 +12,7 @@ from crosscam.cloud.visits import group_visits
 from crosscam.monitoring.events import RoundEvent
 from crosscam.search.loop import Search
 from crosscam.search.query import Query
+from crosscam.site_model import SiteModel
 from serve_app.context import SiteContext, moment, shown
 
 MOST_GAPS = 100
@@ -27,9 +28,13 @@ class Played(NamedTuple):
 
 
 def run_round(
-    site: SiteContext, search: Search, began: float, previous: RoundSummary | None
+    site: SiteContext,
+    search: Search,
+    model: SiteModel | None,
+    began: float,
+    previous: RoundSummary | None,
 ) -> Played:
-    """Run a search's next round, for a request that arrived at `began`."""
+    """Run the next round of a search that uses `model`, for a request that arrived at `began`."""
     before = previous.cost if previous else Cost()
     outcome = search.next_round()
     results = [
@@ -52,6 +57,12 @@ def run_round(
         missing=sorted(outcome.missing),
         not_recording=_gaps(site, search.state.query),
         likely_match_remains=outcome.likely_remaining,
+        remaining_probability=outcome.remaining,
+        why_no_probability=(
+            _why_no_probability(search.state.query, model)
+            if outcome.likely_remaining is None
+            else None
+        ),
         exhausted=outcome.exhausted,
         cost=Cost(
             rounds=before.rounds + 1,
@@ -84,8 +95,16 @@ def reply_of(info: SearchInfo, results: list[Result]) -> RoundReply:
     )
 
 
+def _why_no_probability(query: Query, model: SiteModel | None) -> str:
+    if query.strategy.order != "log-odds":
+        return f"The strategy {query.strategy.name} gives none."
+    if model is None:
+        return "The site has no model yet, and searches on appearance alone."
+    return "The site's model is not calibrated; that takes a new fit on several thousand sightings."
+
+
 def _gaps(site: SiteContext, query: Query) -> list[Gap]:
-    found = site.network.gaps(query.cameras, query.start, query.end)
+    found = site.network.gaps(query.cameras or query.evidence, query.start, query.end)
     spans = [(start, end, camera) for camera, spans in found.items() for start, end in spans]
     return [
         Gap(

@@ -115,7 +115,7 @@ def close(state: CloudState, user: User, search_id: str) -> None:
 
 
 def _may_open(user: User, info: SearchInfo) -> bool:
-    return user.may_open(info.owner, info.shared_with, info.query.cameras, info.query.camera)
+    return user.may_open(info.owner, info.shared_with, info.query.evidence)
 
 
 def _load_own(state: CloudState, user: User, search_id: str) -> Saved:

@@ -7,13 +7,16 @@ replies with what was stored.
 import hashlib
 import secrets
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 
 from crosscam.access.roles import User
 from crosscam.client.models import (
     Answers,
     RoundReply,
     RoundRequest,
+    RoundSummary,
     SearchDetail,
     SearchInfo,
     SearchRequest,
@@ -25,9 +28,10 @@ from crosscam.monitoring.events import BrowseEvent, Event
 from crosscam.search.loop import Search
 from crosscam.search.query import Ref
 from crosscam.search.state import SearchState
+from crosscam.site_model import SiteModel
 from serve_app import queries, search_state
 from serve_app.context import SiteContext
-from serve_app.rounds import reply_of, run_round
+from serve_app.rounds import Played, reply_of, run_round
 from serve_app.search_state import Change
 
 _ATTEMPTS = 8
@@ -37,10 +41,14 @@ def start_search(site: SiteContext, user: User, request: SearchRequest) -> Round
     """Start a search and run its first round."""
     began = time.time()
     prepared = queries.prepare(site, user, request)
-    search = Search.start(prepared.query, site.network, site.model())
-    search.state.cost.bytes_down += prepared.bytes_down
-    search.state.cost.bytes_up += prepared.bytes_up
-    played = run_round(site, search, began, previous=None)
+
+    def start(model: SiteModel | None) -> Search:
+        search = Search.start(prepared.query, site.network, model)
+        search.state.cost.bytes_down += prepared.bytes_down
+        search.state.cost.bytes_up += prepared.bytes_up
+        return search
+
+    search, played = _play(site, start, began, previous=None)
     source = prepared.source
     info = SearchInfo(
         search_id=_digest(f"{user.name} {request.request_id or secrets.token_hex()}"),
@@ -81,10 +89,7 @@ def next_round(site: SiteContext, user: User, search_id: str, request: RoundRequ
             raise ConflictError(
                 f"the search is at round {last.round}, not {request.after}: read it again"
             )
-        search = _resume(site, saved, request)
-        if request.refresh:
-            search.refresh()
-        played = run_round(site, search, began, previous=last)
+        search, played = _play(site, partial(_resume, site, saved, request), began, previous=last)
         saved.info.last_round = played.summary
         saved.info.model_version = search.state.version
         saved = saved.revised(search.state)._replace(request=digest)
@@ -99,7 +104,8 @@ def answer(site: SiteContext, user: User, search_id: str, answers: Answers) -> S
     verdicts = answers.verdicts()
     for _ in range(_ATTEMPTS):
         saved = site.cloud.run(search_state.load, user, search_id)
-        change = Change(saved.revised(_resume(site, saved, answers).state), time.time())
+        search = _resume(site, saved, answers, site.model())
+        change = Change(saved.revised(search.state), time.time())
         if site.cloud.run(search_state.swap, user, change, verdicts):
             return saved.info
     raise UnavailableError("others keep changing this search; try again")
@@ -122,10 +128,35 @@ def _stored_round(site: SiteContext, user: User, search_id: str) -> RoundReply:
     return reply_of(info, [copy.to_result() for copy in copies])
 
 
-def _resume(site: SiteContext, saved: Saved, answers: Answers) -> Search:
-    search = Search(SearchState.from_bytes(saved.state), site.network, site.model())
+def _play(
+    site: SiteContext,
+    open_search: Callable[[SiteModel | None], Search],
+    began: float,
+    previous: RoundSummary | None,
+) -> tuple[Search, Played]:
+    """Run a round, and run it again if it lost cameras because they moved to a newer model."""
+    while True:
+        model = site.model()
+        try:
+            search = open_search(model)
+            played = run_round(site, search, model, began, previous)
+        except UnavailableError:
+            if site.model() is model:
+                raise
+        else:
+            if not played.summary.missing or site.model() is model:
+                return search, played
+
+
+def _resume(site: SiteContext, saved: Saved, answers: Answers, model: SiteModel | None) -> Search:
+    state, evidence = SearchState.from_bytes(saved.state), saved.info.query.evidence
+    if evidence is not None:  # The record that says who may open it also says what it may ask.
+        state.query = state.query.model_copy(update={"evidence": tuple(evidence)})
+    search = Search(state, site.network, model)
     groups = (answers.confirm, answers.reject, answers.undo)
     search.answer(*([Ref.of(ref.camera, ref.id) for ref in group] for group in groups))
+    if isinstance(answers, RoundRequest) and answers.refresh:
+        search.refresh()
     return search
 
 

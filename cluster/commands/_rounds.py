@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,10 +13,15 @@ if TYPE_CHECKING:
     from crosscam.client.models import Result, RoundReply
 
 _MOST_NAMED = 8
+#: An unanswered visit counts as a likely match from this probability, as in the console.
+_LIKELY = 0.5
 
 
-def print_round(reply: "RoundReply", zones: Mapping[str, str]) -> None:
-    """Print a round's possible matches, with times in each camera's zone, and how it went."""
+def print_round(reply: "RoundReply", shown: "Iterable[Result]", zones: Mapping[str, str]) -> None:
+    """Print a round's possible matches, with times in each camera's zone, and how it went.
+
+    `shown` holds the results of all rounds so far, with their verdicts.
+    """
     cost = reply.cost
     print(
         f"Round {reply.round}: {len(reply.results)} possible matches from {len(reply.shares)}"
@@ -27,8 +32,8 @@ def print_round(reply: "RoundReply", zones: Mapping[str, str]) -> None:
         rows = [_row(result, zones.get(result.camera, "UTC")) for result in reply.results]
         headers = [name for name in rows[0] if any(row[name] for row in rows)]
         print_table(headers, ([row[name] for name in headers] for row in rows))
-        if "chance" not in headers:
-            print("The order is by likeness, with no chances: some or all may be strangers.")
+    if reply.why_no_probability:
+        print(f"No chances are given, and some or all may be strangers. {reply.why_no_probability}")
     if reply.missing:
         print(f"No answer from: {_some(reply.missing)}")
     if reply.not_recording:
@@ -38,10 +43,8 @@ def print_round(reply: "RoundReply", zones: Mapping[str, str]) -> None:
             for gap in reversed(reply.not_recording)
         ]
         print(f"Not recording: {_some(gaps)}")
-    if reply.exhausted:
-        print("Every sighting that passes the filters has been uploaded.")
-    elif reply.likely_match_remains is False:
-        print("No likely match remains.")
+    if outlook := _outlook(reply, shown):
+        print(" ".join(outlook))
     print()
 
 
@@ -56,8 +59,41 @@ def save_crops(reply: "RoundReply", folder: Path) -> None:
             (folder / f"{result.rank:04}_{name}{suffix}").write_bytes(result.image)
 
 
+def _outlook(reply: "RoundReply", shown: "Iterable[Result]") -> list[str]:
+    """Return sentences on what was found, and on what may be left. A find comes first."""
+    from crosscam.cloud.visits import group_visits
+
+    visits = group_visits(shown)
+    confirmed = sum(visit.verdict == "confirmed" for visit in visits)
+    likely = sum(visit.verdict is None and (visit.probability or 0) >= _LIKELY for visit in visits)
+    counts = {"confirmed": confirmed, "likely": likely}
+    found = " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+    words = [f"Visits found so far: {found}."] if found else []
+    if reply.exhausted:
+        words.append("Every sighting that passes the filters has been uploaded.")
+    elif reply.likely_match_remains is False:
+        words.append("Another is unlikely." if found else "No likely match remains.")
+    if reply.remaining_probability is not None and not reply.exhausted:
+        words.append(
+            f"The chance of {'another' if found else 'a'} match among the sightings not yet shown"
+            f" is {_chance(reply.remaining_probability)}."
+        )
+    blind = {
+        "the cameras that did not answer": reply.missing,
+        "the times that were not recorded": reply.not_recording,
+    }
+    if (reply.exhausted or reply.remaining_probability is not None) and any(blind.values()):
+        words.append(f"That leaves out {' and '.join(name for name in blind if blind[name])}.")
+    return words
+
+
+def _chance(probability: float) -> str:
+    """A probability never reads as certain."""
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
 def _row(result: "Result", zone: str) -> dict[str, object]:
-    chance = "" if result.probability is None else f"{min(result.probability, 0.99):.0%}"
+    chance = "" if result.probability is None else _chance(result.probability)
     offset = "" if result.offset_s is None else f" at {result.offset_s:.1f} s"
     footage = f"{result.source}{offset}" if result.source else ""
     return {

@@ -42,7 +42,11 @@ def search(
     start: Annotated[Text, typer.Option(help="Leave out sightings before this time.")] = None,
     end: Annotated[Text, typer.Option(help="Leave out sightings after this time.")] = None,
     only: Annotated[
-        list[str] | None, typer.Option(help="Search only this camera. May be repeated.")
+        list[str] | None, typer.Option(help="Show only this camera's sightings. May be repeated.")
+    ] = None,
+    evidence: Annotated[
+        list[str] | None,
+        typer.Option(help="Ask only this camera, to share with a limited user. May be repeated."),
     ] = None,
     strategy: Annotated[Text, typer.Option(help="The site's own if not given.")] = None,
     budget: Annotated[int | None, typer.Option(min=1, help="Crops in each round.")] = None,
@@ -85,6 +89,7 @@ def search(
             start=read_time(start),
             end=read_time(end),
             cameras=only or None,
+            evidence=evidence or None,
             strategy=strategy,
             budget=budget,
             reason=reason,
@@ -99,7 +104,7 @@ def search(
                 if save:
                     _rounds.save_crops(reply, save)
                 if not as_json:
-                    _rounds.print_round(reply, zones)
+                    _rounds.print_round(reply, results.values(), zones)
                 answers, stop = _ask(results) if ask else (Answers(), False)
                 if answers.verdicts():
                     client.answer(search_id, answers)
@@ -118,7 +123,7 @@ def search(
 
 
 def _ask(results: "dict[int, Result]") -> "tuple[Answers, bool]":
-    """Return the operator's answers, and whether to stop after them."""
+    """Return the operator's answers, noted on `results` too, and whether to stop after them."""
     from crosscam.client.models import Answers
 
     prompt = "Ranks to confirm (3), reject (-3) or undo (u3); q to stop; Enter for the next round"
@@ -133,6 +138,9 @@ def _ask(results: "dict[int, Result]") -> "tuple[Answers, bool]":
         answers = Answers()
         for rank, group in chosen.items():
             getattr(answers, group).append(results[rank].ref)
+        verdicts = answers.verdicts()
+        for result in (results[rank] for rank in chosen):
+            result.verdict = verdicts[result.camera, result.id]
         return answers, "q" in words
 
 

@@ -49,20 +49,14 @@ class User(Rights):
         return self.cameras is None or camera in self.cameras
 
     def may_open(
-        self,
-        owner: str,
-        shared_with: Collection[str],
-        cameras: Collection[str] | None,
-        source: str | None = None,
+        self, owner: str, shared_with: Collection[str], evidence: Collection[str] | None
     ) -> bool:
-        """Say whether the user may open a search or a case that covers `cameras` (None: all).
+        """Say whether the user may open a search or a case that rests on these cameras (None: all).
 
-        `source` is its query's camera. Neither owning nor sharing widens a user's cameras.
+        Neither owning nor sharing widens a user's cameras.
         """
         if self.role is Role.ADMIN:
             return True
         if self.name != owner and self.name not in shared_with:
             return False
-        if source is not None and not self.sees(source):
-            return False
-        return self.cameras is None or (cameras is not None and self.cameras.issuperset(cameras))
+        return self.cameras is None or (evidence is not None and self.cameras.issuperset(evidence))

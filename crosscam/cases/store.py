@@ -105,7 +105,7 @@ class CaseStore:
 
 
 def _may_open(user: User, case: CaseInfo) -> bool:
-    return user.may_open(case.owner, case.shared_with, case.query.cameras, case.query.camera)
+    return user.may_open(case.owner, case.shared_with, case.query.evidence)
 
 
 def _find(sql: sqlite3.Connection, user: User, case_id: str) -> CaseInfo:

@@ -41,7 +41,12 @@ class SearchRequest(Model):
     cameras: list[Name] | None = Field(
         default=None, min_length=1, max_length=MAX_LIST, fail_fast=True
     )
-    """Search only these cameras."""
+    """Show only the sightings of these cameras."""
+    evidence: list[Name] | None = Field(
+        default=None, min_length=1, max_length=MAX_LIST, fail_fast=True
+    )
+    """Ask only these cameras, which must include `cameras` and the query's own. By default, all
+    that you may see. The search, and its cases, open only for users who may see them all."""
     strategy: Name | None = None
     """The site's default if not given."""
     budget: int | None = Field(default=None, ge=1)
@@ -170,6 +175,11 @@ class RoundSummary(Model):
     """The latest gaps in the recording of the cameras and times that the search covers."""
     likely_match_remains: bool | None
     """False once nothing likely is left to upload; null without calibrated probabilities."""
+    remaining_probability: float | None = None
+    """The chance that the target is among the sightings that pass the filters and were not yet
+    shown. It does not cover `missing` and `not_recording`."""
+    why_no_probability: str | None = None
+    """A sentence, if this round states no probabilities."""
     exhausted: bool
     """Every sighting that passes the filters has been uploaded."""
     cost: Cost
@@ -195,8 +205,17 @@ class QueryInfo(Model):
     start: datetime | None = None
     end: datetime | None = None
     cameras: list[str] | None = None
+    evidence: list[str] | None = None
+    """The cameras that its results may rest on; null for the whole site, later cameras included."""
     strategy: str
     budget: int
+
+    @model_validator(mode="after")
+    def _migrate(self) -> Self:
+        """Release 0.1.0 stored no `evidence`: it asked only the filter's and the query's camera."""
+        if "evidence" not in self.model_fields_set and self.cameras is not None:
+            self.evidence = sorted(filter(None, {*self.cameras, self.camera}))
+        return self
 
 
 class SearchInfo(Model):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import pyarrow.parquet as pq
 import pytest
@@ -36,6 +37,13 @@ def test_search_takes_answers(crosscam, site, query, monkeypatch):
     verdicts = [result.verdict for result in site.client().get_search(search_id).results]
     assert verdicts == ["confirmed", None, "rejected", "confirmed", None, None]
     assert "'99' names no result" in printed
+    assert re.search("Visits found so far: [12] confirmed", printed)
+
+
+def test_search_ends_on_what_it_found_and_the_chance_of_more(crosscam, query):
+    last = crosscam("search", *query, "--rounds", 4).split("Round 4")[1]
+    assert "likely. Another is unlikely. The chance of another match" in last
+    assert not re.search(r"No likely match|\b0%|100%", last)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +53,7 @@ def test_search_takes_answers(crosscam, site, query, monkeypatch):
         (["--box", "900,900,950,950"], "no area"),
         (["--time", "01/02/2026 10:00"], "ambiguous"),
         (["--only", "nowhere"], "no camera 'nowhere'"),
+        (["--evidence", "nowhere"], "no camera 'nowhere'"),
         (["--tolerance", "5"], "needs target_time"),
         (["--id", "x"], "give one of"),
     ],

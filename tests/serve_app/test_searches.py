@@ -66,15 +66,20 @@ def test_without_a_model_a_cosine_is_not_given_as_a_probability(local):
     local.admin.drop_model()
     reply = local.admin.search(photo_request(local.truth, camera=None, time=None))
     assert {result.probability for result in reply.results} == {None}
-    assert reply.likely_match_remains is None
+    assert (reply.likely_match_remains, reply.remaining_probability) == (None, None)
+    assert "no model yet" in reply.why_no_probability
 
 
 def test_a_search_says_when_no_likely_match_remains(local):
     reply = local.admin.search(photo_request(local.truth, budget=1))
     assert reply.likely_match_remains
+    assert (reply.remaining_probability > 0.5, reply.why_no_probability) == (True, None)
     while reply.likely_match_remains:
         reply = local.admin.next_round(reply)
     assert not reply.exhausted
+    assert 0 <= reply.remaining_probability < 0.5
+    stored = local.admin.get_search(reply.search_id).last_round
+    assert stored.remaining_probability == reply.remaining_probability
 
 
 @pytest.mark.parametrize("strategy", LIVE_STRATEGIES)

@@ -2,14 +2,17 @@
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { some } from "../lib/format.js";
 import { ask, field, toast } from "./widgets.js";
 
 /** Ask who may open `item`, which lives at `url`, and store the answer in it. */
 export function share(url, item) {
   const users = h("input", { name: "users", value: item.shared_with.join(", "), autocomplete: "off" });
   const link = h("input", { readonly: true, value: location.href, onfocus: () => link.select() });
+  const { evidence } = item.query;
+  const needed = evidence ? `to see ${some(evidence)}` : "all cameras, since its evidence is from the whole site";
   const content = [
-    field("Users", users, "Names, with commas between. Each must be allowed all cameras searched."),
+    field("Users", users, `Names, with commas between. Each must be allowed ${needed}.`),
     field("Link", link, "It opens only for the owner, these users and admins."),
   ];
   ask("Share", content, h("button.primary", {}, "Save"), async () => {

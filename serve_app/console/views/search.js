@@ -6,8 +6,9 @@ import { count } from "../lib/format.js";
 import { LIKELY, Search, probabilityOf, verdictOf, visitsOf } from "../lib/search.js";
 import { card } from "../parts/card.js";
 import { cameraMap } from "../parts/map.js";
+import { outlook, warnings } from "../parts/outlook.js";
 import { share } from "../parts/share.js";
-import { costs, describeQuery, notices } from "../parts/summary.js";
+import { costs, describeQuery } from "../parts/summary.js";
 import { stopsOf, timeline, timelinePanel } from "../parts/timeline.js";
 import { ask, busy, button, crop, field, key, toast, toastError } from "../parts/widgets.js";
 
@@ -35,12 +36,12 @@ function stop(search) {
   });
 }
 
-/** The confirmed results, and the unanswered ones that are likely. */
+/** The confirmed visits, and the unanswered ones that are likely. */
 function onTheTrail({ results }) {
   return visitsOf(results).filter((visit) => {
     const verdict = verdictOf(visit);
     return verdict === "confirmed" || (verdict === null && probabilityOf(visit) >= LIKELY);
-  }).flat();
+  });
 }
 
 function listenForKeys(actions, signal) {
@@ -58,7 +59,7 @@ export async function searchView({ user, argument, signal }) {
   const search = new Search(detail, update);
   const owned = user.name === search.owner || user.role === "admin";
   const map = cameraMap(site, ["share", "route", "down"]);
-  const [figures, remarks, rounds, trail] = [h("div"), h("div.stack.tight", { role: "status" }), h("div.stack"), h("div")];
+  const [figures, standing, remarks, rounds, trail] = [h("div"), h("div.bare"), h("div.bare"), h("div.stack"), h("div")];
   const next = button(".primary", () => nextRound(false), "Next round", key("N"));
   const back = button("", undo, icon("undo"), "Undo last");
   const cards = [];
@@ -71,9 +72,11 @@ export async function searchView({ user, argument, signal }) {
   function update(changed = []) {
     for (const each of new Set(changed.map(cardOf))) each.update();
     const round = search.last_round;
-    const stops = stopsOf(search, onTheTrail(search));
-    const confirmed = stops.filter((each) => each.kind === "confirmed").length;
-    put(figures, costs(round, search.query.cameras?.length ?? site.cameras.length, confirmed));
+    const visits = onTheTrail(search);
+    const stops = stopsOf(search, visits.flat());
+    const confirmed = visits.filter((visit) => verdictOf(visit) === "confirmed").length;
+    put(figures, costs(round, (search.query.evidence ?? site.cameras).length, confirmed));
+    put(standing, outlook(round, { confirmed, likely: visits.length - confirmed }, () => nextRound(true)));
     put(trail, timeline(stops, site.zoneOf, (result) => cardOf(result).element.focus()));
     map.show({ shares: round.shares, stops, down: round.missing });
     back.disabled = !search.canUndo;
@@ -91,7 +94,7 @@ export async function searchView({ user, argument, signal }) {
 
   function showRound(results) {
     addRound(search.last_round.round, results);
-    put(remarks, notices(search.last_round, site.zoneOf, () => nextRound(true)));
+    put(remarks, warnings(search.last_round, site.zoneOf));
     update();
   }
 
@@ -143,7 +146,7 @@ export async function searchView({ user, argument, signal }) {
         owned && [button(".quiet", () => share(search.url, search), "Share"), button(".quiet", () => stop(search), "Stop")],
         button("", () => saveCase(search), "Save as case"), back, next)),
     h("div.page.columns", {},
-      h("div.stack", {}, remarks, rounds),
+      h("div.stack", {}, h("div.stack.tight", { role: "status" }, standing, remarks), rounds),
       h("aside.stack", {}, map.element,
         timelinePanel(trail),
         h("p.keys", {}, KEYS.map(([letter, meaning]) => h("span", {}, h("kbd", {}, letter), meaning))))),

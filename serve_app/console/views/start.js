@@ -50,6 +50,8 @@ function options(site, cameras) {
           tolerances.map(([value, text]) => h("option", { value }, text))))),
       h("div.pair", {}, field("From", time("start")), field("Until", time("end"))),
       cameraChips(site, cameras),
+      h("label.option", {}, h("input", { type: "checkbox", name: "confined" }), "Take no evidence from other cameras",
+        h("small", {}, "It finds less, but can be shared with a user who sees only these and the query's camera.")),
       field("Strategy", h("select", { name: "strategy" },
         site.strategies.map((name) => h("option", { selected: name === site.strategy }, name)))),
       h("small", {}, `Times are local to the query's camera, or else to ${site.zone}.`)));
@@ -81,14 +83,17 @@ export async function startView({ argument, signal }) {
     if (request.image) picker.show("Photo");
   }
 
-  async function submit(values) {
+  async function submit({ confined, ...values }) {
     if (!query) throw new Error("Choose a photo or a sighting first.");
+    if (confined && !cameras.size) throw new Error("Choose the cameras that evidence may come from.");
+    const source = query.sighting?.camera ?? values.camera;
     const given = Object.fromEntries(Object.entries(values).filter(([, value]) => value));
     const reply = await call("POST", "/v1/searches", {
       ...given,
       ...query,
       tolerance_s: given.target_time && Number(given.tolerance_s),
       cameras: cameras.size ? [...cameras] : undefined,
+      evidence: confined && [...cameras, source].filter(Boolean),
     });
     location.hash = path`#/search/${reply.search_id}`;
   }

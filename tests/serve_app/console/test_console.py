@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from crosscam.access.roles import User
 from crosscam.client.client import Client
-from crosscam.client.models import SearchRequest
+from crosscam.client.models import Answers, SearchRequest
 from tests.waiting import wait_until
 
 
@@ -179,9 +179,10 @@ def test_markup_and_formulas_stay_text(site, new_page, new_camera):
     page.locator(".tile").first.click()
     page.get_by_text("Narrow the search").click()
     page.get_by_label("Only these cameras").select_option(text)
-    start(page, text)
+    page.get_by_label("Take no evidence from other cameras").check()
+    assert client.get_search(start(page, text)).query.evidence == [text]
     is_text()
-    expect(page.get_by_text("Nothing is left.")).to_be_visible()
+    expect(page.get_by_text("Every sighting that passes the filters")).to_be_visible()
     expect(page.locator(".card h3").first).to_have_text(text)
     page.keyboard.press("c")
     archive = export(page)
@@ -224,6 +225,29 @@ def test_a_shared_link_resumes_and_a_revoked_token_signs_out(site, new_page, new
     errors[:] = [error for error in errors if not re.search("status of 40[149]", error)]
 
 
+def test_a_search_that_found_its_target_does_not_end_as_if_it_had_not(site, new_page):
+    client = site.client()
+    request = SearchRequest(sighting=client.site().sample_queries[0], cameras=site.cameras)
+    reply = client.search(request)
+    while reply.likely_match_remains:
+        reply = client.next_round(reply)
+    results = client.get_search(reply.search_id).results
+    client.answer(reply.search_id, Answers(reject=[result.ref for result in results]))
+    page = new_page()
+    page.goto(client.console_link())
+    expect(page.get_by_role("heading", name="New search")).to_be_visible()
+    page.goto(f"{site.url}/console/#/search/{reply.search_id}")
+    status = page.locator(".stack[role=status]")
+    expect(status).to_contain_text("No likely match remains")
+
+    best = page.locator("[data-round='1'] .card").first
+    answering(page, best.get_by_role("button", name="Undo").click)
+    answering(page, best.get_by_role("button", name="Confirm").click)
+    assert "No likely match remains" not in status.inner_text()
+    expect(status).to_contain_text("Found: 1 confirmed visit. Another is unlikely.")
+    expect(status).to_contain_text(re.compile(r"not yet shown is (<1|[1-9]\d?)%"))
+
+
 def test_trouble_is_shown_and_an_answer_that_failed_is_taken_back(site, new_page, errors):
     client = site.client()
     search = client.search(SearchRequest(sighting=client.site().sample_queries[0]))
@@ -232,8 +256,11 @@ def test_trouble_is_shown_and_an_answer_that_failed_is_taken_back(site, new_page
     expect(page.get_by_role("heading", name="New search")).to_be_visible()
     page.goto(f"{site.url}/console/#/search/{search.search_id}")
 
+    gap = {"camera": site.cameras[2], "start": "2026-01-01T10:00:00Z", "end": None}
+
     def troubled(route):
-        reply = route.fetch().json() | {"missing": site.cameras[:2], "likely_match_remains": False}
+        reply = route.fetch().json() | {"missing": site.cameras[:2], "not_recording": [gap]}
+        reply["why_no_probability"] = "The site has no model yet."
         route.fulfill(
             json=reply | {"results": [r | {"probability": None} for r in reply["results"]]}
         )
@@ -241,7 +268,9 @@ def test_trouble_is_shown_and_an_answer_that_failed_is_taken_back(site, new_page
     page.route("**/rounds", troubled)
     press(page, "Next round")
     expect(page.get_by_text(f"did not answer: {', '.join(site.cameras[:2])}")).to_be_visible()
-    expect(page.get_by_text("No likely match remains")).to_be_visible()
+    weakened = f"which did not answer, and the times when {site.cameras[2]} did not record"
+    expect(page.get_by_text(weakened)).to_be_visible()
+    expect(page.get_by_text("strangers. The site has no model yet.")).to_be_visible()
     expect(page.locator(".map circle.down")).to_have_count(2)
     expect(page.locator("[data-round='2']")).not_to_contain_text("%")
 
