@@ -11,8 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from actors.hosts import Call, Hosts, Lane, LocalHosts, Outcome
-from crosscam.camera.messages import Added, CameraStatus, Erasure, Sighting
-from crosscam.camera.removed import erase_unused
+from crosscam.camera.messages import Added, CameraStatus, Erased, Erasure, Sighting
+from crosscam.camera.removed import erase_unused, last_erasure_of_unused
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.errors import CrosscamError, InputError, NotFoundError, UnavailableError
 from crosscam.search.protocol import Crop, Exchange, Reply, Request
@@ -117,13 +117,27 @@ class Network:
         """Return the latest sightings earlier than `before`, newest first."""
         return self._ask(camera, "recent", math.inf if before is None else before, limit)
 
-    def erase(self, camera: str, erasure: Erasure, dry_run: bool = False) -> list[str]:
-        """Erase sightings for good, and return the ids of those that were there."""
-        if camera not in self.config.cameras and (last := self.removed().get(camera)):
+    def last_erasure(self, camera: str) -> str | None:
+        """Return the mark of the last erasure that a camera's gallery has carried out."""
+        if last := self._left(camera):
+            gallery = self.hosts.roster.folder.gallery_file(camera)
+            return self.hosts.nodes().run(last.node, last_erasure_of_unused, gallery)
+        self._ask(camera, "ping")
+        return self._ask(camera, "last_erasure", lane=Lane.OTHER, timeout_s=_PATIENCE_S)
+
+    def erase(self, camera: str, erasure: Erasure, dry_run: bool = False) -> Erased:
+        """Erase sightings for good."""
+        if last := self._left(camera):
             gallery = self.hosts.roster.folder.gallery_file(camera), last.clock_offset_s
             return self.hosts.nodes().run(last.node, erase_unused, *gallery, erasure, dry_run)
         self._ask(camera, "ping")
         return self._ask(camera, "erase", erasure, dry_run, lane=Lane.OTHER, timeout_s=_PATIENCE_S)
+
+    def trust_clocks(self, cameras: Sequence[str]) -> list[str]:
+        """End these cameras' holds on expiry. Return those that did not answer."""
+        outcomes = self._ask_hosts(cameras, lambda part: Call("trust_clock", (part,)), Lane.OTHER)
+        done = {name for outcome in outcomes.values() for name in outcome.value or ()}
+        return [camera for camera in cameras if camera not in done]
 
     def status(self) -> list[CameraStatus]:
         """Return every camera's status, in the site file's order."""
@@ -182,6 +196,10 @@ class Network:
         """Give every host this site model. One that is away fetches it when it is next asked."""
         self.hosts.publish_model(model.to_bytes() if model else b"")
         self._ask_hosts(self.names(), lambda _: Call("load_model"), Lane.OTHER)
+
+    def _left(self, camera: str) -> CameraConfig | None:
+        """Return the last settings of a camera, if it has been removed."""
+        return None if camera in self.config.cameras else self.removed().get(camera)
 
     def _by_host(self, cameras: Iterable[str]) -> tuple[dict[str, list[str]], list[str]]:
         host_of = self.hosts.roster.host_of

@@ -14,14 +14,15 @@ from actors.nodes import Nodes
 from cluster import run_state
 from cluster.nodes import nodes_of
 from crosscam.config import CameraConfig, SiteConfig
-from crosscam.errors import ConflictError, InputError, UnavailableError
+from crosscam.database import has_content, install, partial_of, require_content, start_partial
+from crosscam.errors import ConflictError, DamagedError, InputError, UnavailableError
 from crosscam.site_folder import SiteFolder
 
 FORMAT = 1
 MANIFEST = "backup.json"
 _CHUNK_BYTES = 16 * 2**20
 #: Open searches hold crops and are short-lived, so they are left out, as SQLite's side files are.
-_LEFT_OUT = ("searches.sqlite", "*-wal", "*-shm", "*.new")
+_LEFT_OUT = ("searches.sqlite", "*-wal", "*-shm", "*.new", "*.damaged")
 
 
 @dataclass
@@ -39,7 +40,7 @@ def back_up(
 ) -> list[str]:
     """Copy a site, running or not, to a new folder.
 
-    Return the cameras, removed ones too, whose gallery is lost or on a node that is gone.
+    Return the cameras, removed ones too, whose gallery is lost, blank or on a node that is gone.
     """
     config = site.load()
     if destination.exists():
@@ -54,6 +55,8 @@ def back_up(
                 _fetch(nodes, camera.node, site.gallery_file(name), copy.gallery_file(name))
                 camera_done()
         # After the galleries, so that the list of erasures is no older than any of them.
+        for made in site.cloud_dir.glob("*.made"):
+            require_content(made.with_suffix(".sqlite"))
         for path in _head_files(site):
             _copy(path, copy.path / path.relative_to(site.path))
         made_at = datetime.now(UTC).isoformat(timespec="seconds")
@@ -76,10 +79,10 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
     made_at = _read_manifest(backup)
     site.path.mkdir(parents=True, exist_ok=True, mode=0o700)
     with run_state.exclusive(site):
-        outcome = Restored(made_at, knew_erasures=(site.cloud_dir / "erasures.sqlite").exists())
+        outcome = Restored(made_at, knew_erasures=_is_there(site.cloud_dir / "erasures.sqlite"))
         for path in _head_files(backup):
             target = site.path / path.relative_to(backup.path)
-            if not target.exists():
+            if not _is_there(target):
                 _copy(path, target)
         config = site.load()
         with nodes_of(config, address) as nodes:
@@ -87,12 +90,13 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
                 source, target = backup.gallery_file(name), site.gallery_file(name)
                 if not source.exists():
                     continue
-                if not replace and nodes.run(camera.node, Path.exists, target):
+                if not replace and nodes.run(camera.node, _is_there, target):
                     outcome.kept.append(name)
                     continue
+                require_content(source)
                 for number, chunk in enumerate(_chunks(source)):
-                    nodes.run(camera.node, _append, _partial(target), chunk, number == 0)
-                nodes.run(camera.node, _install, target)
+                    nodes.run(camera.node, _append, partial_of(target), chunk, number == 0)
+                nodes.run(camera.node, install, target)
                 outcome.restored.append(name)
     return outcome
 
@@ -119,26 +123,40 @@ def _head_files(site: SiteFolder) -> list[Path]:
     return [path for path in paths if path.is_file() and not any(map(path.match, _LEFT_OUT))]
 
 
+def _is_there(path: Path) -> bool:
+    """A blank store is as good as gone. One with other damage may hold what a backup does not."""
+    try:
+        return has_content(path) if path.suffix == ".sqlite" else path.exists()
+    except DamagedError:
+        return True
+
+
+def _is_readable(path: Path) -> bool:
+    try:
+        return has_content(path)
+    except DamagedError:
+        return False
+
+
 def _copy(source: Path, target: Path) -> None:
     """Copy a file; a database is copied as it was at one moment, whoever is writing to it."""
-    target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     if source.suffix != ".sqlite":
+        target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         shutil.copy(source, target)
         return
-    partial = _partial(target)
-    partial.unlink(missing_ok=True)
-    partial.touch(mode=0o600)
+    require_content(source)
+    partial = start_partial(target)
     try:
         with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(partial)) as copy:
             live.backup(copy)
     except sqlite3.Error as error:
         partial.unlink()
         raise UnavailableError(f"cannot copy {source}: {error}") from error
-    _install(target)
+    install(target)
 
 
 def _fetch(nodes: Nodes, node: str | None, source: Path, target: Path) -> None:
-    if not nodes.run(node, Path.exists, source):
+    if not nodes.run(node, _is_readable, source):
         return
     if node is None:
         _copy(source, target)
@@ -162,10 +180,6 @@ def _chunks(path: Path) -> Iterator[bytes]:
             yield chunk
 
 
-def _partial(path: Path) -> Path:
-    return path.with_name(f"{path.name}.new")
-
-
 def _append(path: Path, chunk: bytes, first: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     path.touch(mode=0o600)
@@ -173,10 +187,3 @@ def _append(path: Path, chunk: bytes, first: bool) -> None:
         file.write(chunk)
         file.flush()
         os.fsync(file.fileno())
-
-
-def _install(path: Path) -> None:
-    """Put a database's finished copy in place. An old write-ahead log would corrupt it."""
-    for suffix in ("-wal", "-shm"):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
-    _partial(path).replace(path)

@@ -48,6 +48,14 @@ def mark_applied(folder: SiteFolder, stamp: str) -> None:
         (folder.run_dir / "applied").write_text(stamp)
 
 
+def mark_refused(folder: SiteFolder, reason: str | None) -> None:
+    """Say why the running site cannot take up `site.yaml`, or with None that it can."""
+    if reason is None:
+        folder.refusal_file.unlink(missing_ok=True)
+    else:
+        folder.refusal_file.write_text(reason)
+
+
 def wait_until_applied(folder: SiteFolder, timeout_s: float = 120) -> bool:
     """Wait for the running site to take up `site.yaml`, and return whether it did."""
     deadline = time.monotonic() + timeout_s

@@ -20,6 +20,7 @@ from crosscam.config import ServerConfig, SiteConfig
 from crosscam.errors import ConflictError, InputError, UnavailableError
 from crosscam.site_folder import SiteFolder
 from crosscam.site_model import SiteModel
+from serve_app.state import CloudState
 
 if TYPE_CHECKING:
     from cluster.supervisor import Supervisor
@@ -70,6 +71,7 @@ def running_site(
         port = free_port(config.server.host, config.server.port if port is None else port)
         server = config.server.model_copy(update={"port": port})
         config = config.model_copy(update={"server": server})
+        CloudState(folder)  # A store that cannot be opened is one clear error, before Ray starts.
         needed_files(config)
         _check_model(folder, config)
 

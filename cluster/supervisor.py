@@ -1,6 +1,7 @@
 """Keeps the camera actors in step with `site.yaml` and with the cluster's nodes."""
 
 import itertools
+import secrets
 import time
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ from crosscam.camera.models import needed_files
 from crosscam.camera.roster import Roster
 from crosscam.config import SiteConfig
 from crosscam.errors import CrosscamError
+from crosscam.retention import Uptime
 from crosscam.site_folder import SiteFolder
 
 _REST_S = 10.0
@@ -37,6 +39,7 @@ class Supervisor:
         #: When to replace each host that could not start.
         self._failed: dict[str, float] = {}
         self._stamp = ""
+        self._run = secrets.token_hex(8)
         self._config = config
         self._model_files = self._publish_models(config)
         board.put("model", folder.model_file.read_bytes() if folder.model_file.exists() else b"")
@@ -74,13 +77,14 @@ class Supervisor:
         if self._config.retention_s is None:
             return
         addresses, node_of = Nodes.of_cluster().addresses, self._camera_nodes()
+        uptime = Uptime(self._run, time.monotonic())
         for node in set(addresses.values()):
             cameras = [camera for camera, place in node_of.items() if place == node]
             if node != addresses[None] or removed.unused_galleries(self._folder, cameras):
-                task = ray.remote(removed.expire_unused).options(
+                task: Any = ray.remote(removed.expire_unused).options(
                     num_cpus=0, max_retries=0, resources=board.on_node(node)
                 )
-                task.remote(self._folder, cameras, self._config.retention_s)
+                task.remote(self._folder, cameras, self._config.retention_s, uptime)
 
     def _apply(self, hosts: dict[str, Host]) -> None:
         for name in self._hosts.keys() - hosts.keys():
@@ -129,7 +133,10 @@ class Supervisor:
                 self._model_files = self._publish_models(config)
                 self._config = config
         except CrosscamError as error:
+            run_state.mark_refused(self._folder, str(error))
             self._warn(f"The site goes on with its earlier cameras: {error}")
+        else:
+            run_state.mark_refused(self._folder, None)
 
     def _publish_models(self, config: SiteConfig) -> dict:
         files = needed_files(config)

@@ -1,12 +1,15 @@
 """A durable, owner-only SQLite file with a format version, shared by threads."""
 
+import logging
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from enum import Enum, auto
 from pathlib import Path
 
-from crosscam.errors import InputError, StorageFullError
+from crosscam.errors import DamagedError, InputError, StorageFullError
 
 #: A column to put before a value that must leave no copy once it is deleted. SQLite keeps the
 #: start of a row in a tree page, where a rebalancing can leave a stale copy. A page of zeros pushes
@@ -14,53 +17,210 @@ from crosscam.errors import InputError, StorageFullError
 PADDING = "padding BLOB DEFAULT (zeroblob(4096))"
 
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_BUSY_MS = 30_000
+#: Long enough for a search's read to end. A backup's is not waited for.
+_SCRUB_PATIENCE_MS = 250
+
+log = logging.getLogger(__name__)
+
+
+class Loss(Enum):
+    """What to do about a file that is damaged or gone."""
+
+    #: Damage is an error. The owner knows whether the file should exist.
+    REPORT = auto()
+    #: Both are errors. A `.made` file beside it says that it has existed.
+    REFUSE = auto()
+    #: Start empty. After damage, a `.damaged` file beside it says so.
+    START_AGAIN = auto()
 
 
 class Database:
-    """One connection whose commits survive a crash and whose deletions are overwritten."""
+    """One connection whose commits survive a crash and whose deletions are overwritten.
 
-    def __init__(self, path: Path | None, schema: str, version: int) -> None:
-        """Open `path`, making it with the SQL script `schema` if it is new; None is in memory."""
+    Args:
+        path: None is in memory.
+        schema: The SQL script that makes format 1.
+        version: The format that the caller reads.
+        upgrades: For each later format, the statements that lead to it from the one before.
+    """
+
+    def __init__(
+        self,
+        path: Path | None,
+        schema: str,
+        version: int,
+        upgrades: Mapping[int, Sequence[str]] | None = None,
+        loss: Loss = Loss.REPORT,
+    ) -> None:
         self.path = path
+        #: Whether a reader kept the last `scrub` from emptying the log.
+        self.scrub_due = False
+        #: What a transaction has found wrong with the file, and how to mend it.
+        self.damage: str | None = None
+        self._schema, self._version, self._upgrades = schema, version, upgrades or {}
+        self._loss = loss
         self._lock = threading.RLock()
-        if path and not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            path.touch(mode=0o600)
-        self._connection = sqlite3.connect(path or ":memory:", check_same_thread=False, timeout=30)
         try:
-            self._prepare(schema, version)
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"cannot open {path}: {error}") from error
-
-    def _prepare(self, schema: str, version: int) -> None:
-        self._connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;"
-        )
-        (found,) = self._connection.execute("PRAGMA user_version").fetchone()
-        if found == 0:
-            self._connection.executescript(
-                f"BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT;"
-            )
-        elif found != version:
-            raise InputError(f"{self.path} has format {found}; this release reads {version}")
+            self._open()
+        except DamagedError as error:
+            if loss is not Loss.START_AGAIN:
+                raise
+            self._start_again(error)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Hold the connection; commit on leaving, or roll back on an error."""
-        try:
-            with self._lock, self._connection:
-                yield self._connection
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode in _NO_ROOM:
-                raise StorageFullError("the disk is full, or refused a write") from error
-            raise
+        with self._lock:
+            try:
+                with _explained(self.path), self._connection:
+                    yield self._connection
+            except DamagedError as error:
+                if self._loss is not Loss.START_AGAIN:
+                    self.damage = str(error)
+                    raise
+                self._connection.close()
+                raise DamagedError(self._start_again(error)) from error
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, so that deleted rows are left in no file."""
+        """Empty the write-ahead log, so that deleted rows are left in no file; see `scrub_due`."""
         with self.transaction() as sql:
-            sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            sql.execute(f"PRAGMA busy_timeout = {_SCRUB_PATIENCE_MS}")
+            self.scrub_due = True
+            try:
+                self.scrub_due = bool(sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+            finally:
+                sql.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+    def _open(self) -> None:
+        path = self.path
+        try:
+            with _explained(path):
+                if path:
+                    self._find_or_make(path)
+                self._connection = sqlite3.connect(
+                    path or ":memory:", check_same_thread=False, timeout=_BUSY_MS / 1000
+                )
+                self._connection.executescript(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                    "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;"
+                )
+                if not path:
+                    self._connection.executescript(f"{self._schema}; PRAGMA user_version = 1")
+                self._upgrade(self._connection)
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"cannot open {path}: {error}") from error
+
+    def _find_or_make(self, path: Path) -> None:
+        """A new file appears whole or not at all, so one that is blank can only be damaged."""
+        made = path.with_suffix(".made")
+        if path.exists():
+            require_content(path)
+        elif self._loss is Loss.REFUSE and made.exists():
+            raise DamagedError(
+                f"{path} is missing: run `crosscam restore BACKUP SITE`,"
+                f" or delete {made.name} beside it to start an empty one"
+            )
+        else:
+            with closing(sqlite3.connect(start_partial(path))) as new:
+                new.executescript(
+                    "PRAGMA journal_mode = MEMORY;"
+                    f"BEGIN; {self._schema}; PRAGMA user_version = 1; COMMIT;"
+                )
+                self._upgrade(new)
+            install(path)
+        if self._loss is Loss.REFUSE and not made.exists():
+            made.touch(mode=0o600)
+
+    def _upgrade(self, connection: sqlite3.Connection) -> None:
+        if _format(connection) == self._version:
+            return
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if (found := _format(connection)) > self._version:
+                raise InputError(
+                    f"{self.path} has format {found}; this release reads {self._version}"
+                )
+            for version in range(found + 1, self._version + 1):
+                for statement in self._upgrades[version]:
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {self._version}")
+
+    def _start_again(self, cause: DamagedError) -> str:
+        """The old file is not kept, because no erasure could reach what it holds."""
+        assert self.path is not None
+        message = f"{self.path} was damaged, and an empty one has taken its place"
+        log.error("%s: %s", message, cause.__cause__ or "it was blank")
+        self.path.with_suffix(".damaged").touch(mode=0o600)
+        self.path.unlink()
+        self._open()
+        return message
+
+
+def has_content(path: Path) -> bool:
+    """Say whether a store's file exists and is not blank. SQLite takes a blank one for new."""
+    if not path.exists() or path.stat().st_size == 0:
+        return False
+    with closing(sqlite3.connect(path)) as connection, _explained(path):
+        return _format(connection) > 0
+
+
+def require_content(path: Path) -> None:
+    """Refuse a store's file that is blank, or is no database."""
+    if not has_content(path):
+        raise _damaged(path, "it is empty" if path.exists() else "it is gone")
+
+
+def partial_of(path: Path) -> Path:
+    """Return where a database is written before `install` puts it at `path`."""
+    return path.with_name(f"{path.name}.new")
+
+
+def start_partial(path: Path) -> Path:
+    """Make `partial_of(path)` an empty, owner-only file, and return it."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    partial = partial_of(path)
+    partial.unlink(missing_ok=True)
+    partial.touch(mode=0o600)
+    return partial
+
+
+def install(path: Path) -> None:
+    """Put a finished database in place. An old write-ahead log would corrupt it."""
+    for suffix in ("-wal", "-shm"):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
+    partial_of(path).replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def _format(connection: sqlite3.Connection) -> int:
+    return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _damaged(path: Path | None, sign: object) -> DamagedError:
+    return DamagedError(
+        f"{path} is damaged ({sign}): stop the site, move the file out of its folder,"
+        " and run `crosscam restore BACKUP SITE`"
+    )
+
+
+@contextmanager
+def _explained(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code in _NO_ROOM:
+            raise StorageFullError("the disk is full, or refused a write") from error
+        if code & 0xFF in _DAMAGE:
+            raise _damaged(path, error) from error
+        raise

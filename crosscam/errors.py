@@ -58,6 +58,10 @@ class UnavailableError(CrosscamError):
     status = 503
 
 
+class DamagedError(UnavailableError):
+    """A store's file is blank, unreadable or gone."""
+
+
 class StorageFullError(CrosscamError):
     """There is no room for a write."""
 

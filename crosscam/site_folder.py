@@ -58,6 +58,11 @@ class SiteFolder:
         """Holds the site's address while it is running."""
         return self.run_dir / "url"
 
+    @property
+    def refusal_file(self) -> Path:
+        """Says why the running site has not taken up `site.yaml`, while that is so."""
+        return self.run_dir / "refused"
+
     def camera_dir(self, camera: str) -> Path:
         """Return a folder that is the camera's alone, whatever characters its name has."""
         return self.cameras_dir / _file_name(camera)

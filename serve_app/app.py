@@ -7,7 +7,14 @@ from fastapi import FastAPI
 
 from actors.cloud import StoreProxy
 from crosscam.client.site_models import Health
-from serve_app import camera_routes, erasure_routes, metrics, search_routes, site_routes
+from serve_app import (
+    camera_routes,
+    condition_routes,
+    erasure_routes,
+    metrics,
+    search_routes,
+    site_routes,
+)
 from serve_app.access.install import install
 from serve_app.context import SiteContext
 from serve_app.problems import RESPONSES, handle_errors
@@ -28,7 +35,14 @@ def create_app(site: SiteContext) -> FastAPI:
     )
     app.state.site = site
     handle_errors(app)
-    for routes in (search_routes, camera_routes, site_routes, erasure_routes, metrics):
+    for routes in (
+        search_routes,
+        camera_routes,
+        site_routes,
+        erasure_routes,
+        condition_routes,
+        metrics,
+    ):
         app.include_router(routes.router)
 
     @app.get("/healthz", tags=["site"])

@@ -42,7 +42,6 @@ def deploy(folder: SiteFolder, config: SiteConfig) -> None:
     Call it on the head, after the cameras and Serve have started, from a process that lives as
     long as the site.
     """
-    CloudState(folder)  # A file that cannot be opened is one clear error here, not in an actor.
     here = board.this_node()
     cloud = RayCloud.start(partial(_open_state, folder), here)
     api = serve.deployment(

@@ -1,22 +1,42 @@
 """Taking sightings out of the cloud's state, and passing erasures on to the cameras."""
 
+import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import ParamSpec, TypeVar
 
 from crosscam.access.roles import User
-from crosscam.camera.messages import Erasure
+from crosscam.camera.messages import Erased, Erasure
 from crosscam.cloud.erasures import Order
 from crosscam.cloud.searches import QUERY, Saved
 from crosscam.cloud.selection import Expired, Named, Selection, Span
-from crosscam.errors import NotFoundError, StorageFullError, UnavailableError
+from crosscam.errors import DamagedError, NotFoundError, StorageFullError, UnavailableError
+from crosscam.notes import LAST_ERASURE
 from crosscam.search.query import Ref
 from crosscam.search.state import SearchState
 from serve_app.context import SiteContext
 from serve_app.state import CloudState
 
 Erasures = Mapping[str, Erasure]
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 
+def despite_damage(step: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Repeat a step if the searches, the confirmations or both prove damaged and start empty."""
+
+    @functools.wraps(step)
+    def repeated(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+        for _ in ("searches", "confirmations"):
+            with suppress(DamagedError):
+                return step(*args, **kwargs)
+        return step(*args, **kwargs)
+
+    return repeated
+
+
+@despite_damage
 def survey(state: CloudState, erasures: Erasures) -> tuple[int, list[str]]:
     """Return how many copies of these sightings open searches hold, and the cases that hold any."""
     copies, cases = 0, set()
@@ -34,16 +54,20 @@ def order(state: CloudState, user: User, erasures: Erasures, reason: str) -> lis
         for camera, erasure in erasures.items()
     }
     state.audit.record(user.name, "erase", reason=reason, sightings=what)
-    _drop_leads(state, erasures)
-    drop_ordered(state, orders)
+    catch_up(state)
     return orders
 
 
-def drop_ordered(state: CloudState, orders: Sequence[Order]) -> None:
-    """Leave no trace of what these orders erase, but for saved cases."""
-    for each in orders:
-        drop(state, _selection(each.camera, each.erasure))
-    state.searches.scrub()
+@despite_damage
+def catch_up(state: CloudState) -> None:
+    """Leave no trace in the cloud, but for saved cases, of what was erased since the last call."""
+    notes = state.confirmations.notes
+    if orders := state.erasures.after(notes.get(LAST_ERASURE)):
+        _drop_leads(state, {camera for camera, _ in orders})
+        for camera, erasure in orders:
+            drop(state, _selection(camera, erasure))
+        state.searches.scrub()
+        notes[LAST_ERASURE] = orders[-1].erasure.mark
 
 
 def drop(state: CloudState, selection: Selection) -> None:
@@ -68,28 +92,35 @@ def expire(state: CloudState, arrived_before: float) -> None:
             state.searches.drop_copies(saved.revised(loop), [])
 
 
-def deliver(site: SiteContext, orders: Iterable[Order]) -> tuple[dict[str, int], list[str]]:
-    """Have cameras carry out orders. Return the counts erased, and the cameras that did not."""
-    erased: dict[str, int] = {}
+def deliver(site: SiteContext, cameras: Iterable[str]) -> tuple[dict[int, int], list[str]]:
+    """Have cameras carry out the orders that they lack.
+
+    Return how many sightings each order erased, by its number, and the cameras that did not finish.
+    """
+    counts: dict[int, int] = {}
     away: list[str] = []
-    done = []
-    for each in orders:
-        _, camera, erasure = each
-        if camera in away:
-            continue
+    for camera in cameras:
         try:
-            erased[camera] = erased.get(camera, 0) + len(site.network.erase(camera, erasure))
-            done.append(each)
+            for each in site.cloud.run(_resume, camera, site.network.last_erasure(camera)):
+                erased = site.network.erase(*each)
+                counts[each.erasure.number] = len(erased.ids)
+                site.cloud.run(_acknowledge, each, erased)
         except (UnavailableError, NotFoundError, StorageFullError):
             away.append(camera)
-    if done:
-        site.cloud.run(_acknowledge, done)
-    return erased, away
+    return counts, away
 
 
-def _acknowledge(state: CloudState, orders: list[Order]) -> None:
-    drop_ordered(state, orders)  # A full disk may have cut the first attempt short.
-    state.erasures.acknowledge(each.number for each in orders)
+def _resume(state: CloudState, camera: str, mark: str | None) -> list[Order]:
+    return state.erasures.resume(camera, mark)
+
+
+@despite_damage
+def _acknowledge(state: CloudState, done: Order, erased: Erased) -> None:
+    if erased.ids:
+        # A copy keeps the time that it was given, which another clock offset may have corrected.
+        drop(state, Named([(done.camera, name) for name in erased.ids]))
+        state.searches.scrub()
+    state.erasures.acknowledge(done, erased)
 
 
 def _drop_leads(state: CloudState, cameras: Iterable[str]) -> None:

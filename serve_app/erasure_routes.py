@@ -29,7 +29,8 @@ def erase(body: EraseRequest, user: Admin, site: Site) -> EraseReply:
         erased, pending = _count(site, erasures)
     else:
         orders = site.cloud.run(erasing.order, user, erasures, body.reason)
-        erased, pending = erasing.deliver(site, orders)
+        counts, pending = erasing.deliver(site, erasures)
+        erased = {name: counts.get(each.number, 0) for name, each in orders if name not in pending}
     return EraseReply(
         dry_run=body.dry_run, erased=erased, copies=copies, cases=cases, pending=pending
     )
@@ -37,11 +38,13 @@ def erase(body: EraseRequest, user: Admin, site: Site) -> EraseReply:
 
 def _erasures(site: SiteContext, user: User, request: EraseRequest) -> dict[str, Erasure]:
     if request.camera and request.start and request.end:
-        zone = _settings(site, user, request.camera).zone or site.config.zone
+        settings = _settings(site, user, request.camera)
+        zone = settings.zone or site.config.zone
         start, end = parse_time(request.start, zone), parse_time(request.end, zone)
         if start > end:
             raise InputError("the start is after the end")
-        return {request.camera: Erasure(start=start, end=end)}
+        erasure = Erasure(start=start, end=end, clock_offset_s=settings.clock_offset_s)
+        return {request.camera: erasure}
     refs = request.sightings or []
     for camera in {ref.camera for ref in refs}:
         _settings(site, user, camera)
@@ -66,7 +69,7 @@ def _count(site: SiteContext, erasures: erasing.Erasures) -> tuple[dict[str, int
     counts, away = {}, []
     for camera, erasure in erasures.items():
         try:
-            counts[camera] = len(site.network.erase(camera, erasure, dry_run=True))
+            counts[camera] = len(site.network.erase(camera, erasure, dry_run=True).ids)
         except UnavailableError:
             away.append(camera)
     return counts, away

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 
-from crosscam.cloud.erasures import Order
 from crosscam.errors import CrosscamError
 from serve_app import erasing
 from serve_app.context import SiteContext
@@ -31,19 +30,20 @@ class Housekeeper:
         """Keep house on a thread, for as long as the process lives."""
         threading.Thread(target=self._run, name="housekeeping", daemon=True).start()
 
-    def expire(self, now: float) -> None:
+    def expire(self) -> None:
         """Close idle searches, and drop the copies of sightings that are past retention."""
         config = self._site.config
-        self._site.cloud.run(_expire, now, config.search.idle_expiry_s, config.retention_s)
+        self._site.cloud.run(_expire, config.search.idle_expiry_s, config.retention_s)
 
     def deliver_erasures(self) -> None:
-        """Pass on the erasures that cameras have not acknowledged."""
-        erasing.deliver(self._site, self._site.cloud.run(_pending))
+        """Pass on the erasures that a camera, or the cloud's own stores, have not carried out."""
+        _attempt(lambda: self._site.cloud.run(erasing.catch_up))
+        erasing.deliver(self._site, self._site.cloud.run(_behind))
 
     def _expire_when_due(self) -> None:
         if time.monotonic() - self._expired_at > _EXPIRE_EVERY_S:
             self._expired_at = time.monotonic()
-            self.expire(time.time())
+            self.expire()
 
     def _push_model(self) -> None:
         """A replica may have died between storing a model and handing it out."""
@@ -52,8 +52,6 @@ class Housekeeper:
             self._pushed = stamp
 
     def _run(self) -> None:
-        # Searches from a restored backup may hold what was erased after it was made.
-        _attempt(lambda: self._site.cloud.run(_drop_pending))
         while True:
             for job in (self.deliver_erasures, self._push_model, self._expire_when_due):
                 _attempt(job)
@@ -69,22 +67,20 @@ def _attempt(job: Callable[[], None]) -> None:
         log.exception("housekeeping failed")
 
 
-def _pending(state: CloudState) -> list[Order]:
-    return state.erasures.pending()
+def _behind(state: CloudState) -> list[str]:
+    return state.erasures.behind()
 
 
-def _drop_pending(state: CloudState) -> None:
-    erasing.drop_ordered(state, state.erasures.pending())
-
-
-def _expire(state: CloudState, now: float, idle_s: float, retention_s: float | None) -> None:
-    for search_id in state.searches.idle(now - idle_s):
+def _expire(state: CloudState, idle_s: float, retention_s: float | None) -> None:
+    state.clock.save_when_due()
+    for search_id in state.searches.idle(state.clock.wall_cutoff(idle_s)):
         state.searches.delete(search_id)
     if retention_s is not None:
-        erasing.expire(state, now - retention_s)
-    state.searches.scrub()
+        erasing.expire(state, state.clock.wall_cutoff(retention_s))
+    state.scrub()
 
 
+@erasing.despite_damage
 def _close_other_backbones(state: CloudState, fingerprint: str) -> None:
     for info in state.searches.infos():
         if info.fingerprint != fingerprint:

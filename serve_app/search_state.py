@@ -68,6 +68,10 @@ def swap(state: CloudState, user: User, change: Change, verdicts: Verdicts) -> b
     if confirmed and not current.matched:
         saved = saved._replace(matched=True)
         events.append(MatchEvent(confirmed[0].round, time.time() - saved.info.created.timestamp()))
+    if verdicts:
+        _record_answers(state, user, search_id, verdicts)
+    if change.copies:
+        _record_viewing(state, user, saved.info, round=saved.info.last_round.round)
     state.searches.put(saved, change.copies, by_rank)
     state.metrics.record(events)
     if verdicts:
@@ -82,14 +86,15 @@ def read(
 ) -> tuple[SearchInfo, list[Copy]]:
     """Return a search and all that it holds."""
     info = load(state, user, search_id).info
-    if images and user.name != info.owner:
-        state.audit.record(user.name, "read search", search=search_id)
+    if images:
+        _record_viewing(state, user, info)
     return info, state.searches.copies(search_id, images=images)
 
 
 def latest_round(state: CloudState, user: User, search_id: str) -> tuple[SearchInfo, list[Copy]]:
     """Return a search and the results of its latest round."""
     info = load(state, user, search_id).info
+    _record_viewing(state, user, info, round=info.last_round.round)
     return info, state.searches.copies(search_id, first_round=info.last_round.round, images=True)
 
 
@@ -112,6 +117,19 @@ def close(state: CloudState, user: User, search_id: str) -> None:
     """Delete a search and its copies."""
     _load_own(state, user, search_id)
     state.searches.delete(search_id)
+
+
+def _record_viewing(state: CloudState, user: User, info: SearchInfo, **details: int) -> None:
+    """The search's own entry covers what its owner sees."""
+    if user.name != info.owner:
+        state.audit.record(user.name, "read search", search=info.search_id, **details)
+
+
+def _record_answers(state: CloudState, user: User, search_id: str, verdicts: Verdicts) -> None:
+    answers: dict[str, list[dict[str, str]]] = {}
+    for (camera, name), verdict in verdicts.items():
+        answers.setdefault(verdict or "undone", []).append({"camera": camera, "id": name})
+    state.audit.record(user.name, "answer", search=search_id, **answers)
 
 
 def _may_open(user: User, info: SearchInfo) -> bool:

@@ -7,6 +7,7 @@ from crosscam.cloud.confirmations import Confirmations
 from crosscam.cloud.erasures import ErasureLedger
 from crosscam.cloud.searches import SearchStore
 from crosscam.monitoring.totals import SiteTotals
+from crosscam.retention import RetentionClock
 from crosscam.site_folder import SiteFolder
 
 
@@ -21,4 +22,11 @@ class CloudState:
         self.searches = SearchStore(folder.cloud_dir)
         self.confirmations = Confirmations(folder.cloud_dir)
         self.erasures = ErasureLedger(folder.cloud_dir)
+        self.clock = RetentionClock(self.confirmations.notes)
         self.metrics = SiteTotals()
+
+    def scrub(self) -> None:
+        """Leave what was deleted in no file, now that a backup may have let go of one."""
+        self.searches.scrub()
+        self.confirmations.scrub()
+        self.cases.scrub()

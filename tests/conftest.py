@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,29 @@ def prometheus_installed():
     if not (shutil.which("prometheus") and shutil.which("promtool")):
         assert not os.environ.get("CI"), "CI must have Prometheus on PATH"
         pytest.skip("install Prometheus to test the monitoring")
+
+
+class FakeClock:
+    """Shifts what `time.time` and `time.monotonic` return in this process."""
+
+    def __init__(self, monkeypatch):
+        self._wall_s = self._running_s = 0.0
+        wall, monotonic = time.time, time.monotonic
+        monkeypatch.setattr(time, "time", lambda: wall() + self._wall_s)
+        monkeypatch.setattr(time, "monotonic", lambda: monotonic() + self._running_s)
+
+    def step(self, seconds):
+        """Set the wall clock alone, which is also all that a stopped site sees of time."""
+        self._wall_s += seconds
+
+    def run(self, seconds):
+        self._running_s += seconds
+        self._wall_s += seconds
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return FakeClock(monkeypatch)
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,14 @@ from cluster.commands._output import JsonOption, print_json, print_table
 
 @client_command
 def status(target: Target, as_json: JsonOption = False) -> None:
-    """Show each camera's health, size and last sighting."""
+    """Show each camera's health, size and last sighting, and what needs an admin's attention."""
+    from crosscam.access.roles import Role
+
     with target.connect() as client:
         about, cameras = client.site(), client.cameras()
+        conditions = client.conditions() if client.me().role is Role.ADMIN else []
     if as_json:
-        print_json({"site": about, "cameras": cameras})
+        print_json({"site": about, "cameras": cameras, "conditions": conditions})
         return
     model = f"site model {about.model.version}" if about.model else "no site model"
     simulated = " (simulated data)" if about.simulated else ""
@@ -35,6 +38,8 @@ def status(target: Target, as_json: JsonOption = False) -> None:
             for camera in cameras
         ),
     )
+    for condition in conditions:
+        print(f"\nAttention: {condition.message}")
 
 
 def local_time(time: datetime | None, zone: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from crosscam.database import Database
+from crosscam.database import Database, Loss
 from crosscam.errors import ConflictError, StorageFullError
 
 MOST_UNWRITTEN = 10_000
@@ -48,7 +48,7 @@ class AuditLog:
     """Who did what on a site. It holds names, ids and reasons, and never an image."""
 
     def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "audit.sqlite", _SCHEMA, version=1)
+        self._database = Database(folder / "audit.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
         self._unwritten: list[tuple[str, str, str, str]] = []
         self._lock = threading.Lock()
 

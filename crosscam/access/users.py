@@ -18,7 +18,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from crosscam.access.roles import Role, User
-from crosscam.database import Database
+from crosscam.database import Database, Loss
 from crosscam.errors import ConflictError, CredentialError, NotFoundError, TooManyRequestsError
 
 SESSION_S = 12 * 3600
@@ -87,7 +87,7 @@ class UserStore:
     """Users and credentials. A site always keeps an admin who holds a token."""
 
     def __init__(self, folder: Path, clock: Callable[[], float] = time.time) -> None:
-        self._database = Database(folder / "users.sqlite", _SCHEMA, version=1)
+        self._database = Database(folder / "users.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
         self._clock = clock
 
     def roster(self) -> dict[str, Credential]:

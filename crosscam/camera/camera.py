@@ -3,7 +3,6 @@
 import logging
 import math
 import shutil
-import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ import pyarrow as pa
 from crosscam.backbones import Backbone
 from crosscam.camera.messages import Added, CameraStatus, Sighting
 from crosscam.config import SiteConfig
-from crosscam.errors import StorageFullError
+from crosscam.errors import DamagedError, StorageFullError
 from crosscam.gallery.durable import DurableGallery, Screened
 from crosscam.ingest.embedding import embed_table
 from crosscam.records.digests import row_digests
@@ -92,9 +91,11 @@ class Camera:
 
     def expire(self) -> None:
         """Apply the retention and the size cap."""
+        clock = self.gallery.clock
         try:
-            self.gallery.expire(time.time() - (self._retention_s or math.inf), self._max_bytes)
-        except StorageFullError as error:
+            clock.save_when_due()
+            self.gallery.expire(clock.cutoff(self._retention_s or math.inf), self._max_bytes)
+        except (StorageFullError, DamagedError) as error:
             log.error("camera %s cannot delete expired sightings: %s", self.name, error)
 
     def gaps(self) -> list[tuple[float, float]]:
@@ -105,10 +106,11 @@ class Camera:
         disk = shutil.disk_usage(self._folder)
         source = self._source.status() if self._source else None
         last_time, last_arrival = self.gallery.latest()
+        damage = self.gallery.store.damage
         return CameraStatus(
             self.name,
             up=True,
-            problem=self._disk_problem(disk.free) or (source.error if source else None),
+            problem=damage or self._disk_problem(disk.free) or (source.error if source else None),
             node=self.settings.node,
             sightings=len(self.gallery.index),
             stored_bytes=self.gallery.stored_bytes,
@@ -125,11 +127,14 @@ class Camera:
             skipped_frames=source.skipped_frames if source else 0,
             disk_free_bytes=disk.free,
             disk_total_bytes=disk.total,
+            damaged=damage is not None,
+            clock=self.gallery.clock.status(),
         )
 
     def close(self) -> None:
         if self._source:
             self._source.stop()
+        self.gallery.clock.save()
         self.gallery.close()
 
     @property

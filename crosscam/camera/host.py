@@ -4,10 +4,11 @@ import ctypes
 import logging
 import os
 import resource
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -17,12 +18,13 @@ from numpy.typing import NDArray
 
 from crosscam.backbones import Backbone, load_backbone
 from crosscam.camera.camera import Camera
-from crosscam.camera.messages import Added, CameraStatus, Erasure, Sighting
+from crosscam.camera.messages import Added, CameraStatus, Erased, Erasure, Sighting
 from crosscam.camera.roster import Roster
 from crosscam.camera.uplink import uplink_delay_s
-from crosscam.errors import CrosscamError, InputError, UnavailableError
+from crosscam.errors import CrosscamError, DamagedError, InputError, UnavailableError
 from crosscam.gallery.durable import DurableGallery
 from crosscam.ingest.images import decode_image
+from crosscam.notes import LAST_ERASURE
 from crosscam.search.bidder import Bidder
 from crosscam.search.messages import Describe
 from crosscam.search.protocol import Crop, Request, StaleModelError
@@ -45,12 +47,13 @@ class CameraHost:
         self._fetch_model = fetch_model
         self._cameras: dict[str, Camera] = {}
         self._galleries: dict[str, DurableGallery] = {}
-        self._problems: dict[str, str] = {}
+        self._problems: dict[str, UnavailableError] = {}
         self._bidder = Bidder(self._galleries)
         self._roster: Roster | None = None
         self._backbone: Backbone | None = None
         self._lock = threading.RLock()
-        self._closed = threading.Event()
+        self._closed = False
+        self._sweep_now = threading.Event()
         self.load_model()
 
     def configure(self, roster: Roster) -> None:
@@ -83,21 +86,19 @@ class CameraHost:
             self._camera(camera)
 
     def answer(self, request: Request) -> tuple[Any, list[str]]:
-        """Return the reply of the open cameras, if there are any, and the names of the others."""
+        """Return the reply of the cameras that can answer, or None, and the names of the others."""
         started = time.perf_counter()
         cameras = [camera for name in request.cameras if (camera := self._cameras.get(name))]
-        closed = []
-        if len(cameras) < len(request.cameras):
-            opened = [camera.name for camera in cameras]
-            closed = sorted(set(request.cameras).difference(opened))
-            request = request.only(opened)
-        if not cameras:
-            return None, closed
+        # A damaged gallery's bids could win every round's budget, for crops that it cannot read.
+        cameras = [camera for camera in cameras if not camera.gallery.store.damage]
         try:
-            reply = self._bidder.answer(request)
-        except StaleModelError:
-            self.load_model()
-            reply = self._bidder.answer(request)
+            reply = self._answer(request, cameras)
+        except Exception as error:
+            if _is_refusal(error):
+                raise
+            cameras = [camera for camera in cameras if self._answers_alone(request, camera)]
+            reply = self._answer(request, cameras)
+        closed = sorted(set(request.cameras).difference(camera.name for camera in cameras))
         if uplinks := {each.name: link for each in cameras if (link := each.settings.uplink)}:
             time.sleep(uplink_delay_s(reply, uplinks, len(cameras)))
         seconds = time.perf_counter() - started
@@ -123,15 +124,28 @@ class CameraHost:
     def recent(self, camera: str, before: float, limit: int) -> list[Crop]:
         return self._camera(camera).gallery.recent(before, limit)
 
-    def erase(self, camera: str, erasure: Erasure, dry_run: bool) -> list[str]:
+    def last_erasure(self, camera: str) -> str | None:
+        return self._camera(camera).gallery.store.notes.get(LAST_ERASURE)
+
+    def erase(self, camera: str, erasure: Erasure, dry_run: bool) -> Erased:
         return erasure.on(self._camera(camera).gallery, dry_run)
+
+    def trust_clock(self, names: Sequence[str]) -> list[str]:
+        """End the holds on expiry of those of these cameras that are open, and return them."""
+        cameras = [camera for name in names if (camera := self._cameras.get(name))]
+        for camera in cameras:
+            camera.gallery.clock.trust()
+        self._sweep_now.set()
+        return [camera.name for camera in cameras]
 
     def status(self, names: Sequence[str]) -> list[CameraStatus]:
         def one(name: str) -> CameraStatus:
             try:
                 return self._camera(name).status()
             except (UnavailableError, OSError) as error:
-                return CameraStatus(name, up=False, problem=str(error))
+                return CameraStatus(
+                    name, up=False, problem=str(error), damaged=isinstance(error, DamagedError)
+                )
 
         return [replace(one(name), host=self.name, pid=os.getpid()) for name in names]
 
@@ -140,19 +154,45 @@ class CameraHost:
 
     def sample(self, limits: Mapping[str, int]) -> dict[str, pa.Table]:
         galleries = [gallery for name in limits if (gallery := self._galleries.get(name))]
-        return {gallery.camera: gallery.sample(limits[gallery.camera]) for gallery in galleries}
+        tables = {}
+        for gallery in galleries:
+            with suppress(DamagedError):
+                tables[gallery.camera] = gallery.sample(limits[gallery.camera])
+        return tables
 
     def close(self) -> None:
         with self._lock:
-            self._closed.set()
+            self._closed = True
+            self._sweep_now.set()
             for name in self.names():
                 self._close(name)
 
     def _camera(self, name: str) -> Camera:
         camera = self._cameras.get(name)
         if camera is None:
-            raise UnavailableError(self._problems.get(name, "its gallery is not open yet"))
+            raise copy(self._problems.get(name) or UnavailableError("its gallery is not open yet"))
         return camera
+
+    def _answer(self, request: Request, cameras: Sequence[Camera]) -> Any:
+        if not cameras:
+            return None
+        if len(cameras) < len(request.cameras):
+            request = request.only([camera.name for camera in cameras])
+        try:
+            return self._bidder.answer(request)
+        except StaleModelError:
+            self.load_model()
+            return self._bidder.answer(request)
+
+    def _answers_alone(self, request: Request, camera: Camera) -> bool:
+        try:
+            self._answer(request, [camera])
+        except Exception as error:
+            if _is_refusal(error):
+                raise
+            log.exception("camera %s is left out of a round", camera.name)
+            return False
+        return True
 
     def _open(self, name: str, roster: Roster) -> None:
         path = roster.folder.gallery_file(name)
@@ -164,10 +204,11 @@ class CameraHost:
                 )
             self._backbone = self._backbone or load_backbone(roster.config.backbone)
             camera = Camera(name, roster.folder, roster.config, self._backbone)
-        except (CrosscamError, OSError, sqlite3.Error) as error:
-            if self._problems.get(name) != str(error):
+        except Exception as error:  # A damaged page that SQLite accepts can raise anything.
+            if str(self._problems.get(name)) != str(error):
                 log.error("camera %s is down: %s", name, error)
-            self._problems[name] = str(error)
+            kind = DamagedError if isinstance(error, DamagedError) else UnavailableError
+            self._problems[name] = kind(str(error))
             return
         self._galleries[name] = camera.gallery
         # An empty question groups its sightings into visits now, and not in the first search.
@@ -182,16 +223,23 @@ class CameraHost:
 
     def _sweep(self, period_s: float) -> None:
         """Expire sightings, and try again to open the cameras that are down."""
-        while not self._closed.wait(period_s):
+        while True:
+            self._sweep_now.wait(period_s)
+            self._sweep_now.clear()
             with self._lock:
-                if self._roster is None or self._closed.is_set():
+                if self._roster is None or self._closed:
                     return
                 self.configure(self._roster)
             for camera in list(self._cameras.values()):
                 try:
                     camera.expire()
-                except (OSError, sqlite3.Error) as error:
+                except Exception as error:
                     log.error("camera %s cannot delete expired sightings: %s", camera.name, error)
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Whether the fault is the request's, and not one gallery's."""
+    return isinstance(error, CrosscamError) and not isinstance(error, DamagedError)
 
 
 def _return_free_memory() -> None:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.gallery.durable import DurableGallery
+from crosscam.notes import LAST_ERASURE
 from crosscam.records.validation import Refusal
+from crosscam.retention import ClockStatus
 from crosscam.search.protocol import Crop
 
 
@@ -35,22 +37,46 @@ class Sighting:
 
 
 @dataclass(frozen=True)
+class Erased:
+    """The sightings that an erasure found, and the clock offset with which it read its times."""
+
+    ids: list[str]
+    clock_offset_s: float | None = None
+
+
+@dataclass(frozen=True)
 class Erasure:
     """The sightings with `ids` or, with no ids, all from `start` to `end` (UTC seconds).
 
-    Carrying one out again changes nothing: it spares what was recorded after `issued_at`.
+    It means the same sightings for ever: it spares what was recorded after `issued_at`, and keeps
+    the camera's clock offset of that moment.
     """
 
     ids: tuple[str, ...] | None = None
     start: float = -math.inf
     end: float = math.inf
     issued_at: float = field(default_factory=time.time)
+    #: None in a ledger of format 1, until the gallery has told it.
+    clock_offset_s: float | None = None
+    #: Its place in the ledger, from 1.
+    number: int = 0
 
-    def on(self, gallery: DurableGallery, dry_run: bool) -> list[str]:
-        """Carry it out, and return the ids of the sightings that were there."""
+    @property
+    def mark(self) -> str:
+        """Tells it from every other erasure, even one with its number in another ledger."""
+        return f"{self.number} {self.issued_at!r}"
+
+    def on(self, gallery: DurableGallery, dry_run: bool) -> Erased:
+        """Carry it out. The gallery must have carried out its earlier ones."""
         if self.ids is not None:
-            return gallery.erase_ids(self.ids, dry_run)
-        return gallery.erase_times(self.start, self.end, self.issued_at, dry_run)
+            erased = Erased(gallery.erase_ids(self.ids, dry_run))
+        else:
+            times, offset_s = (self.start, self.end, self.issued_at), self.clock_offset_s
+            offset_s = gallery.offset_used(*times) if offset_s is None else offset_s
+            erased = Erased(gallery.erase_times(*times, offset_s, dry_run), offset_s)
+        if not dry_run:
+            gallery.store.notes[LAST_ERASURE] = self.mark
+        return erased
 
 
 @dataclass(frozen=True)
@@ -84,3 +110,6 @@ class CameraStatus:
     skipped_frames: int = 0
     disk_free_bytes: int = 0
     disk_total_bytes: int = 0
+    #: Whether its gallery is blank, or a read of it has met damage.
+    damaged: bool = False
+    clock: ClockStatus = field(default_factory=ClockStatus)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crosscam.access.roles import Role, User
 from crosscam.cases.models import Case, CaseInfo
-from crosscam.database import PADDING, Database
+from crosscam.database import PADDING, Database, Loss
 from crosscam.errors import ForbiddenError, NotFoundError, TooManyRequestsError
 
 MOST_CASES_FOR_A_USER = 1000
@@ -29,7 +29,7 @@ class CaseStore:
     """Cases with their crops. A case that a user may not open is, to them, not there."""
 
     def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "cases.sqlite", _SCHEMA, version=1)
+        self._database = Database(folder / "cases.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
 
     def save(self, case: Case) -> CaseInfo:
         """Store a new case."""
@@ -84,6 +84,10 @@ class CaseStore:
         with self._database.transaction() as sql:
             _find_own(sql, user, case_id)
             sql.execute("DELETE FROM cases WHERE id = ?", (case_id,))
+        self._database.scrub()
+
+    def scrub(self) -> None:
+        """Leave what was deleted in no file."""
         self._database.scrub()
 
     def holding(

@@ -18,6 +18,7 @@ from crosscam.client.models import (
 )
 from crosscam.client.site_models import (
     CameraInfo,
+    Condition,
     EraseReply,
     EraseRequest,
     FitReply,
@@ -26,6 +27,8 @@ from crosscam.client.site_models import (
     ModelInfo,
     Sighting,
     SiteInfo,
+    TrustReply,
+    TrustRequest,
 )
 from crosscam.client.transport import refusal, segment
 from crosscam.client.users import UserCalls
@@ -130,6 +133,15 @@ class Client(UserCalls, CaseCalls):
     def site(self) -> SiteInfo:
         """Return the site's settings and what its model learned."""
         return self.call(SiteInfo, "GET", "/v1/site")
+
+    def conditions(self) -> list[Condition]:
+        """Return what needs an admin's attention."""
+        return self.call(list[Condition], "GET", "/v1/conditions")
+
+    def trust_clock(self, node: str | None = None) -> TrustReply:
+        """Say that a node's clock is right, or that all are, which ends a hold on expiry."""
+        request = TrustRequest(node=node)
+        return self.call(TrustReply, "POST", "/v1/clock/trust", request, repeatable=True)
 
     def load_model(self, model: bytes) -> ModelInfo:
         """Replace the site model with the content of a file that `crosscam fit` wrote."""

@@ -1,11 +1,15 @@
 """Requests and replies of the routes for cameras, ingest, the site model and erasure."""
 
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from crosscam.client.wire import MAX_LIST, Box, Image, Model, Name, Reason, SightingRef
+
+ConditionKind = Literal[
+    "clock_stepped", "expiry_held", "damaged", "store_reset", "settings_refused"
+]
 
 
 class NewSighting(Model):
@@ -182,6 +186,30 @@ class EraseReply(Model):
     """Saved cases that hold any of these sightings. They keep them until they are deleted."""
     pending: list[str]
     """Cameras that did not answer. Unless this is a dry run, they erase when they return."""
+
+
+class Condition(Model):
+    """Something that needs an admin's attention."""
+
+    kind: ConditionKind
+    subject: str
+    """The node, camera or file that it is about."""
+    message: str
+    """What is wrong, and what to do."""
+
+
+class TrustRequest(Model):
+    """Whose clock is right."""
+
+    node: Name | None = None
+    """A camera's `node`, or `head`. All nodes if not given."""
+
+
+class TrustReply(Model):
+    """The outcome of trusting the clocks."""
+
+    missing: list[str]
+    """Cameras that did not answer. Their holds go on."""
 
 
 class Health(Model):

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
+from crosscam import notes
 from crosscam.cloud.searches import Copy
 from crosscam.cloud.selection import Selection
-from crosscam.database import Database
+from crosscam.database import Database, Loss
 
 MOST_KEPT = 100_000
 
@@ -16,13 +17,17 @@ CREATE TABLE confirmed (
 );
 CREATE INDEX confirmed_by_search ON confirmed (search)
 """
+_UPGRADES = {2: (notes.create(), "CREATE INDEX confirmed_by_arrival ON confirmed (arrival)")}
 
 
 class Confirmations:
     """For each search, where and when its target was: the query and the confirmed results."""
 
     def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "confirmations.sqlite", _SCHEMA, version=1)
+        path = folder / "confirmations.sqlite"
+        self._database = Database(path, _SCHEMA, 2, _UPGRADES, Loss.START_AGAIN)
+        #: How far the cloud's copies have been erased and expired.
+        self.notes = notes.Notes(self._database)
 
     def replace(self, search_id: str, target: Sequence[Copy]) -> None:
         """Set a search's sightings of its target. The oldest go once `MOST_KEPT` are held."""
@@ -55,3 +60,7 @@ class Confirmations:
             deleted = sql.execute(f"DELETE FROM confirmed WHERE {condition}", values).rowcount
         if deleted:
             self._database.scrub()
+
+    def scrub(self) -> None:
+        """Leave what was deleted in no file."""
+        self._database.scrub()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crosscam.client.models import Result, SearchInfo, Verdict
 from crosscam.cloud.selection import Selection
-from crosscam.database import PADDING, Database
+from crosscam.database import PADDING, Database, Loss
 from crosscam.errors import StorageFullError
 from crosscam.search.state import SearchState
 
@@ -83,7 +83,7 @@ class SearchStore:
     """Searches on disk or, while the disk is full, in memory. One thread uses it at a time."""
 
     def __init__(self, folder: Path) -> None:
-        self._disk = Database(folder / "searches.sqlite", _SCHEMA, version=1)
+        self._disk = Database(folder / "searches.sqlite", _SCHEMA, 1, loss=Loss.START_AGAIN)
         self._memory = Database(None, _SCHEMA, version=1)
         with self._disk.transaction() as sql:
             # A commit still survives a kill; a power cut may cost a search its last rounds.

@@ -12,9 +12,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.errors import ConflictError
+from crosscam.gallery.bars import Period
 from crosscam.gallery.index import GalleryIndex
 from crosscam.gallery.store import DELETE_BATCH, GalleryStore, Row
 from crosscam.records import schema
+from crosscam.retention import RetentionClock
 from crosscam.search.protocol import Crop
 
 #: What a sighting takes on disk besides its crop and its vector.
@@ -50,11 +52,13 @@ class DurableGallery:
                 f"uses {fingerprint}: stop the site and run `crosscam reindex`"
             )
         self.index = GalleryIndex()
+        self.clock = RetentionClock(self.store.notes, self.store.last_stamp())
         self._offset_s = clock_offset_s
         self._lock = threading.Lock()
         self.store.scrub()
         for part in self.store.scan():
-            self._index(part.keys, part.times, part.embeddings, part.tracks, part.arrivals)
+            arrivals = self.clock.wall(part.arrivals)
+            self._index(part.keys, part.times, part.embeddings, part.tracks, arrivals)
         self._image_bytes = self.store.image_bytes()
         self._latest = self.store.latest()
 
@@ -82,7 +86,7 @@ class DurableGallery:
                 table, keys = table.take(screened.fresh), keys[screened.fresh]
                 digests = [digests[position] for position in screened.fresh]
             arrival = time.time()
-            image_bytes = self.store.insert(table, keys, digests, arrival)
+            image_bytes = self.store.insert(table, keys, digests, self.clock.now())
             tracks = table["track"].to_pylist() if "track" in table.column_names else []
             arrivals = np.full(len(table), arrival)
             self._index(keys, schema.seconds(table), schema.embeddings(table), tracks, arrivals)
@@ -115,24 +119,35 @@ class DurableGallery:
         with self._lock:
             rows = self.store.rows_of(keys)
             if not dry_run:
-                self.store.bar(keys.tolist(), None)
+                self.store.bars.add(keys.tolist())
                 self._delete(rows)
                 self.store.scrub()
         return [row.id for row in rows]
 
-    def erase_times(self, start: float, end: float, as_of: float, dry_run: bool) -> list[str]:
-        """Erase the sightings of a period, and refuse more for the part of it before `as_of`."""
-        start, end, recorded = (moment + self._offset_s for moment in (start, end, as_of))
+    def offset_used(self, start: float, end: float, as_of: float) -> float:
+        """Return the clock offset with which this period was erased, or else the present one."""
+        return self.store.bars.offset_used(start, min(end, as_of), self._offset_s)
+
+    def erase_times(
+        self, start: float, end: float, as_of: float, offset_s: float, dry_run: bool
+    ) -> list[str]:
+        """Erase the sightings of a period, and refuse more for the part of it before `as_of`.
+
+        The times are those of a clock corrected by `offset_s`, whatever the offset is now.
+        """
+        asked = start
+        start, end, recorded = (moment + offset_s for moment in (start, end, as_of))
         with self._lock:
             rows = self.store.rows_between(start, end, recorded, as_of)
             if not dry_run:
-                self.store.bar([row.key for row in rows], (start, min(end, recorded)))
+                period = Period(start, min(end, recorded), asked)
+                self.store.bars.add([row.key for row in rows], period)
                 self._delete(rows)
                 self.store.scrub()
         return [row.id for row in rows]
 
     def expire(self, arrived_before: float = -math.inf, max_bytes: float = math.inf) -> int:
-        """Delete what arrived too long ago, then the earliest arrivals over the size cap."""
+        """Delete what arrived before a time of `clock`, and the earliest arrivals over the cap."""
 
         def over_the_cap() -> list[Row]:
             excess, rows = self.stored_bytes - max_bytes, []
@@ -161,7 +176,7 @@ class DurableGallery:
         self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes]
     ) -> Screened:
         known = self.store.digests(keys)
-        barred = self.store.barred(keys, schema.seconds(table)).tolist()
+        barred = self.store.bars.cover(keys, schema.seconds(table)).tolist()
         screened = Screened()
         for position, (key, digest) in enumerate(zip(keys.tolist(), digests, strict=True)):
             if barred[position]:
@@ -207,6 +222,8 @@ class DurableGallery:
             self._latest = self.store.latest()
 
     def _corrected(self, crops: list[Crop]) -> list[Crop]:
-        if not self._offset_s:
-            return crops
-        return [replace(crop, time=crop.time - self._offset_s) for crop in crops]
+        arrivals = self.clock.wall(np.array([crop.arrival for crop in crops], np.float64))
+        return [
+            replace(crop, time=crop.time - self._offset_s, arrival=arrival)
+            for crop, arrival in zip(crops, arrivals.tolist(), strict=True)
+        ]

@@ -1,7 +1,11 @@
-"""One camera's sightings on disk. Times here are those of the camera's own clock."""
+"""One camera's sightings on disk.
+
+Times here are those of the camera's own clock, and a crop's arrival is its retention stamp.
+"""
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,31 +18,18 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.database import Database
-from crosscam.gallery import blobs
-from crosscam.gallery.progress import Progress
+from crosscam.gallery import blobs, layout
+from crosscam.gallery.bars import Bars
+from crosscam.gallery.layout import STAMP
+from crosscam.notes import Notes
 from crosscam.records import schema
 from crosscam.search.protocol import Crop
 
-FORMAT = 1
 #: Rows to delete in one transaction, which bounds the log and the wait of other writes.
 DELETE_BATCH = 1000
-_SCHEMA = f"""
-CREATE TABLE backbone (fingerprint TEXT NOT NULL, dimension INTEGER NOT NULL);
-CREATE TABLE sightings (
-    seq INTEGER PRIMARY KEY, key INTEGER NOT NULL UNIQUE, id TEXT NOT NULL, time REAL NOT NULL,
-    arrival REAL NOT NULL, digest BLOB NOT NULL, image_bytes INTEGER NOT NULL,
-    track TEXT, source TEXT, offset_s REAL, box TEXT
-);
-CREATE INDEX sightings_by_time ON sightings (time);
-{blobs.create("vectors")};
-{blobs.create("crops")};
-CREATE TABLE progress (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE erased_keys (key INTEGER PRIMARY KEY);
-CREATE TABLE erased_times (start REAL, end REAL, PRIMARY KEY (start, end))
-"""
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_CROPS = """
-SELECT id, time, data, track, source, offset_s, box, arrival
+_CROPS = f"""
+SELECT id, time, data, track, source, offset_s, box, {STAMP}
 FROM sightings LEFT JOIN crops USING (seq)
 """
 _CHUNK = 32_768
@@ -67,7 +58,7 @@ class Vectors:
 
 def open_database(path: Path) -> Database:
     """Open a gallery's file. Its cache is small: a host may hold hundreds."""
-    database = Database(path, _SCHEMA, FORMAT)
+    database = Database(path, layout.FIRST, layout.FORMAT, layout.UPGRADES)
     with database.transaction() as db:
         _shrink_cache(db)
     return database
@@ -94,12 +85,12 @@ class GalleryStore:
         self.fingerprint: str = found[0] if found else fingerprint
         self.dimension: int = found[1] if found else dimension
         self._reader = open_database(path)
-        self.progress = Progress(self._writer)
-        self._log = path.with_name(f"{path.name}-wal")
-        self.scrub_due = False
+        self.progress = Notes(self._writer, "progress")
+        self.notes = Notes(self._writer)
+        self.bars = Bars(self._writer)
 
     def insert(
-        self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes], arrival: float
+        self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes], stamp: float
     ) -> int:
         """Store new rows, which have embeddings, durably. Return the bytes of their crops."""
 
@@ -113,11 +104,12 @@ class GalleryStore:
             first = blobs.last_seq(db) + 1
             seqs = range(first, first + len(table))
             db.executemany(
-                "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 zip(
                     *(seqs, keys.tolist(), column("id"), schema.seconds(table).tolist()),
-                    *(repeat(arrival, len(table)), digests, sizes),
+                    *(repeat(time.time(), len(table)), digests, sizes),
                     *(column("track"), column("source"), column("offset_s"), boxes),
+                    repeat(stamp, len(table)),
                     strict=True,
                 ),
             )
@@ -141,23 +133,14 @@ class GalleryStore:
     def scrub(self) -> None:
         """Empty the write-ahead log. A long backup can prevent it, and `scrub_due` then says so."""
         self._writer.scrub()
-        self.scrub_due = self._log.stat().st_size > 0
 
-    def bar(self, keys: Sequence[int], times: tuple[float, float] | None) -> None:
-        """Remember that these keys, and this range of times, were erased."""
-        with self._writing() as db:
-            db.executemany("INSERT OR IGNORE INTO erased_keys VALUES (?)", zip(keys))
-            if times is not None:
-                db.execute("INSERT OR IGNORE INTO erased_times VALUES (?, ?)", times)
+    @property
+    def scrub_due(self) -> bool:
+        return self._writer.scrub_due
 
-    def barred(self, keys: NDArray[np.int64], times: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Return which of these sightings an erasure covers."""
-        with self._writer.transaction() as db:
-            found = db.execute(f"SELECT key FROM erased_keys WHERE key {_AMONG}", _list(keys))
-            barred = np.isin(keys, np.array([key for (key,) in found], np.int64))
-            for start, end in db.execute("SELECT * FROM erased_times"):
-                barred |= (times >= start) & (times <= end)
-        return barred
+    @property
+    def damage(self) -> str | None:
+        return self._reader.damage or self._writer.damage
 
     def digests(self, keys: NDArray[np.int64]) -> dict[int, bytes]:
         """Return the content hash of each of `keys` that is stored."""
@@ -176,7 +159,7 @@ class GalleryStore:
         return self._rows(where, (start, end, made_by, arrived_by))
 
     def oldest_rows(self, arrived_before: float, limit: int) -> list[Row]:
-        return self._rows("WHERE arrival < ? ORDER BY seq LIMIT ?", (arrived_before, limit))
+        return self._rows(f"WHERE {STAMP} < ? ORDER BY {STAMP} LIMIT ?", (arrived_before, limit))
 
     def rows_without_crop(self, limit: int) -> list[Row]:
         return self._rows("WHERE image_bytes = 0 LIMIT ?", (limit,))
@@ -216,6 +199,11 @@ class GalleryStore:
                 " (SELECT arrival FROM sightings ORDER BY seq DESC LIMIT 1)"
             ).fetchone()
 
+    def last_stamp(self) -> float | None:
+        with self._reader.transaction() as db:
+            query = f"SELECT (SELECT {STAMP} FROM sightings ORDER BY seq DESC LIMIT 1)"
+            return db.execute(query).fetchone()[0]
+
     def close(self) -> None:
         self._reader.close()
         self._writer.close()
@@ -240,14 +228,14 @@ class GalleryStore:
         with self._reader.transaction() as db:
             rows = db.execute(_CROPS + clause, values).fetchall()
         return [
-            Crop(camera, name, time, image, track, source, at, box and tuple(json.loads(box)), came)
-            for name, time, image, track, source, at, box, came in rows
+            Crop(camera, name, seen, image, track, source, at, box and tuple(json.loads(box)), came)
+            for name, seen, image, track, source, at, box, came in rows
         ]
 
     def _vectors(self, clause: str, values: Sequence[object]) -> Vectors:
         with self._reader.transaction() as db:
             db.execute("BEGIN")
-            query = f"SELECT seq, key, id, time, arrival, track FROM sightings {clause} ORDER BY 1"
+            query = f"SELECT seq, key, id, time, {STAMP}, track FROM sightings {clause} ORDER BY 1"
             rows = db.execute(query, values).fetchall()
             seqs, keys, ids, times, arrivals, tracks = zip(*rows, strict=True) if rows else [()] * 6
             embeddings = blobs.read_vectors(db, np.array(seqs, np.int64), self.dimension)

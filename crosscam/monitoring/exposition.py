@@ -14,11 +14,12 @@ from prometheus_client.metrics_core import (
 )
 
 from crosscam.camera.messages import CameraStatus
+from crosscam.client.site_models import Condition
+from crosscam.monitoring.conditions import HEAD
 from crosscam.monitoring.totals import Snapshot
 
 Reading = Callable[[CameraStatus], float | None]
 
-_HEAD = "head"
 _GAUGES: dict[str, tuple[str, Reading]] = {
     "sightings": ("Sightings in the gallery.", lambda camera: camera.sightings),
     "last_arrival_timestamp_seconds": (
@@ -34,9 +35,14 @@ _COUNTERS: dict[str, tuple[str, Reading]] = {
 }
 
 
-def exposition(totals: Snapshot, cameras: Sequence[CameraStatus], head_folder: Path) -> bytes:
+def exposition(
+    totals: Snapshot,
+    cameras: Sequence[CameraStatus],
+    head_folder: Path,
+    conditions: Sequence[Condition] = (),
+) -> bytes:
     """Return the page that Prometheus reads. Call it on the head, whose disk it also reports."""
-    return generate_latest(_Scrape(totals, cameras, head_folder))
+    return generate_latest(_Scrape(totals, cameras, head_folder, conditions))
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class _Scrape:
     totals: Snapshot
     cameras: Sequence[CameraStatus]
     head_folder: Path
+    conditions: Sequence[Condition]
 
     def collect(self) -> Iterator[Metric]:
         for family in self.totals.families:
@@ -53,6 +60,12 @@ class _Scrape:
         answering = [camera for camera in self.cameras if camera.up]
         yield from _from_the_cameras(answering)
         yield from _from_the_nodes(answering, self.head_folder)
+        present = GaugeMetricFamily(
+            "crosscam_condition", "1 while it needs attention.", labels=["kind", "subject"]
+        )
+        for condition in self.conditions:
+            present.add_metric([condition.kind, condition.subject], 1)
+        yield present
 
     def _from_the_cloud(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("crosscam_camera_up", "1 if it answers.", labels=["camera", "node"])
@@ -90,11 +103,11 @@ def _from_the_nodes(cameras: Sequence[CameraStatus], head_folder: Path) -> Itera
     size = GaugeMetricFamily("crosscam_node_disk_size_bytes", "The disk's size.", labels=["node"])
     head = shutil.disk_usage(head_folder)
     disks = {_node(camera): (camera.disk_free_bytes, camera.disk_total_bytes) for camera in cameras}
-    for node, (free_bytes, size_bytes) in (disks | {_HEAD: (head.free, head.total)}).items():
+    for node, (free_bytes, size_bytes) in (disks | {HEAD: (head.free, head.total)}).items():
         free.add_metric([node], free_bytes)
         size.add_metric([node], size_bytes)
     yield from (free, size)
 
 
 def _node(camera: CameraStatus) -> str:
-    return camera.node or _HEAD
+    return camera.node or HEAD

@@ -49,3 +49,33 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The disk of {{ $labels.node }} is over 90% full, or will be full in a day.
+
+      - alert: ClockStepped
+        expr: max by (subject) (crosscam_condition{kind="clock_stepped"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The clock of {{ $labels.subject }} was stepped.
+
+      - alert: ExpiryHeld
+        expr: max by (subject) (crosscam_condition{kind="expiry_held"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: By its clock, {{ $labels.subject }} was off for over a day, and expiry is held.
+
+      - alert: GalleryDamaged
+        expr: max by (subject) (crosscam_condition{kind="damaged"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The gallery of {{ $labels.subject }} is damaged.
+
+      - alert: StoreReset
+        expr: max by (subject) (crosscam_condition{kind="store_reset"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The store of {{ $labels.subject }} was damaged, and has started empty.
+
+      - alert: SettingsRefused
+        expr: max by (subject) (crosscam_condition{kind="settings_refused"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The site has refused an edit to {{ $labels.subject }}.

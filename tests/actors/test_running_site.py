@@ -100,14 +100,17 @@ def test_a_camera_waits_for_its_own_node(site, new_camera):
     assert not site.folder.camera_dir(camera).exists()
 
 
-def test_a_broken_site_file_does_not_disturb_the_running_site(site):
+def test_a_broken_site_file_shows_in_status_and_does_not_disturb_the_site(site, capsys):
     sound = site.folder.config_file.read_text()
     try:
         site.folder.config_file.write_text("cameras: [")
         wait_until(lambda: "goes on with its earlier cameras" in site.log.read_text())
         assert set(site.cameras) <= {each.name for each in site.client().cameras() if each.healthy}
+        crosscam("status", "--site", site.folder.path)
+        assert "site.yaml, line" in capsys.readouterr().out
     finally:
         site.folder.config_file.write_text(sound)
+    wait_until(lambda: site.client().conditions() == [])
 
 
 def call_a_frozen_host(network, pid, camera):

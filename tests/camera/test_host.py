@@ -111,7 +111,7 @@ def test_a_nearly_full_disk_refuses_writes_while_searches_and_erasure_go_on(star
     network = start(limits={"min_free_disk_mb": everything_mb})
     with pytest.raises(StorageFullError, match="disk is full"):
         network.add("gate", rows([9]))
-    assert network.erase("gate", Erasure(ids=("s0",))) == ["s0"]
+    assert network.erase("gate", Erasure(ids=("s0",))).ids == ["s0"]
     assert len(first_round(network).matches) == 4
     assert "disk is full" in network.status()[0].problem
 
@@ -181,7 +181,7 @@ def test_a_watched_folder_does_not_bring_an_erased_crop_back(start, tmp_path):
     network = start(backbone="colour", cameras=cameras)
     (crop,) = wait_until(lambda: network.recent("gate"))
     assert network.status()[0].recording
-    assert network.erase("gate", Erasure(ids=(crop.id,))) == [crop.id]
+    assert network.erase("gate", Erasure(ids=(crop.id,))).ids == [crop.id]
     (inbox / "2026-06-01_08-00-00 again.png").write_bytes(picture(1))
     (inbox / "2026-06-01_09-00-00.png").write_bytes(picture(2))
     network = start(backbone="colour", cameras=cameras)

@@ -1,6 +1,9 @@
 import pytest
 
 from cluster.cli import main
+from cluster.commands._connect import Target
+from crosscam.site_folder import SiteFolder
+from tests.camera.rows import DIMENSION
 
 
 @pytest.fixture
@@ -15,5 +18,24 @@ def crosscam(capsys):
         if status == 1:
             assert printed.err.count("\n") == 1
         return printed.out + printed.err
+
+    return run
+
+
+@pytest.fixture
+def folder(crosscam, tmp_path):
+    """A new site with the cameras `gate` and `pier`."""
+    cameras = ("--camera", "gate", "--camera", "pier")
+    crosscam("init", tmp_path / "site", "--backbone", f"precomputed:{DIMENSION}", *cameras)
+    return SiteFolder(tmp_path / "site")
+
+
+@pytest.fixture
+def command(crosscam, monkeypatch):
+    """`command(site, *arguments)` runs a client command as the admin of a `LocalSite`."""
+
+    def run(site, *arguments, **expected):
+        monkeypatch.setattr(Target, "connect", lambda _: site.client(http=site.replica()))
+        return crosscam(*arguments, **expected)
 
     return run

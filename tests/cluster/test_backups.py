@@ -1,21 +1,12 @@
 import shutil
 from datetime import datetime
 
-import pytest
-
 from crosscam.client.site_models import EraseRequest
 from crosscam.client.wire import SightingRef
 from crosscam.config import CameraConfig
 from crosscam.site_folder import SiteFolder
-from tests.camera.rows import DIMENSION, on_disk, opened, rows, traces
+from tests.camera.rows import on_disk, opened, rows, traces
 from tests.local_site import LocalSite
-
-
-@pytest.fixture
-def folder(crosscam, tmp_path):
-    cameras = ("--camera", "gate", "--camera", "pier")
-    crosscam("init", tmp_path / "site", "--backbone", f"precomputed:{DIMENSION}", *cameras)
-    return SiteFolder(tmp_path / "site")
 
 
 def sizes(folder):

@@ -36,7 +36,7 @@ def test_a_site_with_the_real_backbone_stays_on_loopback_and_stops_whole(
     crosscam("camera", "add", folder.path, "old")
     expired = rows([7], camera="old", dimension=256)
     with opened(folder, "old") as camera, monkeypatch.context() as past:
-        past.setattr("time.time", lambda: 1.0)
+        past.setattr(camera.gallery.clock, "now", lambda: 1.0)
         camera.add(expired)
     crosscam("camera", "remove", folder.path, "old")
     assert on_disk(folder.cameras_dir, traces(expired))

@@ -70,3 +70,47 @@ tests:
           - exp_labels: {severity: warning, node: filling}
             exp_annotations:
               summary: The disk of filling is over 90% full, or will be full in a day.
+
+  - interval: 1m
+    input_series:
+      - {series: 'crosscam_condition{kind="clock_stepped", subject="x0"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="expiry_held", subject="x1"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="damaged", subject="x2"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="store_reset", subject="x3"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="settings_refused", subject="x4"}', values: 1 1 stale}
+    alert_rule_test:
+      - {alertname: ClockStepped, eval_time: 3m}
+      - alertname: ClockStepped
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, subject: x0}
+            exp_annotations:
+              summary: The clock of x0 was stepped.
+      - {alertname: ExpiryHeld, eval_time: 3m}
+      - alertname: ExpiryHeld
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, subject: x1}
+            exp_annotations:
+              summary: By its clock, x1 was off for over a day, and expiry is held.
+      - {alertname: GalleryDamaged, eval_time: 3m}
+      - alertname: GalleryDamaged
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, subject: x2}
+            exp_annotations:
+              summary: The gallery of x2 is damaged.
+      - {alertname: StoreReset, eval_time: 3m}
+      - alertname: StoreReset
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, subject: x3}
+            exp_annotations:
+              summary: The store of x3 was damaged, and has started empty.
+      - {alertname: SettingsRefused, eval_time: 3m}
+      - alertname: SettingsRefused
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, subject: x4}
+            exp_annotations:
+              summary: The site has refused an edit to x4.

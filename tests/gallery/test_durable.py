@@ -97,20 +97,20 @@ def test_a_clock_offset_corrects_what_is_stored_already(tmp_path, gallery):
         assert add(shifted, rows(range(5))).duplicates == 5
         assert in_memory(shifted)[1] == [START - 100 + n for n in range(5)]
         assert [crop.time for crop in shifted.recent(START - 98, 9)] == [START - 99, START - 100]
-        assert shifted.erase_times(START - 97, START - 96, time.time(), False) == ["s3", "s4"]
+        assert shifted.erase_times(START - 97, START - 96, time.time(), 100, False) == ["s3", "s4"]
 
 
 def test_a_dry_run_names_what_would_go_and_changes_nothing(gallery):
     add(gallery, rows(range(5)))
     assert gallery.erase_ids(["s1", "s9"], dry_run=True) == ["s1"]
-    assert gallery.erase_times(START + 3, math.inf, time.time(), dry_run=True) == ["s3", "s4"]
+    assert gallery.erase_times(START + 3, math.inf, time.time(), 0, dry_run=True) == ["s3", "s4"]
     assert add(gallery, rows(range(10))).fresh == [5, 6, 7, 8, 9]
 
 
 def test_erased_sightings_stay_out_after_a_restart(tmp_path, gallery):
     add(gallery, rows([0, 1, 2, 4, 6]))
     gallery.erase_ids(["s0"], dry_run=False)
-    gallery.erase_times(START + 2, START + 4, time.time(), dry_run=False)
+    gallery.erase_times(START + 2, START + 4, time.time(), 0, dry_run=False)
     with closing(open_gallery(tmp_path)) as again:
         assert add(again, rows(range(7))).erased == 4
         assert ids(again) == ["s1", "s5", "s6"]
@@ -119,9 +119,9 @@ def test_erased_sightings_stay_out_after_a_restart(tmp_path, gallery):
 def test_repeating_an_open_ended_erasure_spares_later_sightings(gallery):
     add(gallery, rows([1]))
     issued_at = time.time()
-    gallery.erase_times(-math.inf, math.inf, issued_at, dry_run=False)
+    gallery.erase_times(-math.inf, math.inf, issued_at, 0, dry_run=False)
     add(gallery, rows([2]).set_column(2, "time", time_column(np.array([issued_at + 1]))))
-    assert gallery.erase_times(-math.inf, math.inf, issued_at, dry_run=False) == []
+    assert gallery.erase_times(-math.inf, math.inf, issued_at, 0, dry_run=False) == []
     assert ids(gallery) == ["s2"]
 
 

@@ -5,6 +5,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from crosscam.camera.messages import CameraStatus
+from crosscam.client.site_models import Condition
 from crosscam.monitoring.events import BrowseEvent, MatchEvent, RoundEvent
 from crosscam.monitoring.exposition import exposition
 from crosscam.monitoring.totals import SiteTotals
@@ -28,7 +29,8 @@ def samples(tmp_path):
         ),
         CameraStatus("yard", False, node="away"),
     ]
-    page = exposition(totals.snapshot(), cameras, tmp_path).decode()
+    damage = Condition(kind="damaged", subject="gate", message="")
+    page = exposition(totals.snapshot(), cameras, tmp_path, [damage]).decode()
     return {
         (sample.name.removeprefix("crosscam_"), *sample.labels.values()): sample.value
         for family in text_string_to_metric_families(page)

@@ -1,6 +1,5 @@
 import json
 import random
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -113,7 +112,7 @@ def test_an_erasure_reaches_a_camera_that_was_away_even_across_a_restart(local):
 
     assert best.ref not in [result.ref for result in local.admin.search(request).results]
     assert files_holding(local.folder.path, best.image) == []
-    assert local.state.erasures.pending() == []
+    assert local.state.erasures.behind() == []
 
 
 def test_a_round_that_an_erasure_overtakes_stores_no_copy(local, monkeypatch):
@@ -132,30 +131,33 @@ def test_a_round_that_an_erasure_overtakes_stores_no_copy(local, monkeypatch):
     assert files_holding(local.folder.path, best.image) == []
 
 
-def test_an_idle_search_expires_with_its_copies(local):
+def test_an_idle_search_expires_with_its_copies(local, clock):
     reply = local.admin.search(photo_request(local.truth))
-    local.housekeeper.expire(time.time() + 3000)
+    clock.run(3000)
+    local.housekeeper.expire()
     assert files_holding(local.folder.cloud_dir, reply.results[0].image)
 
-    local.housekeeper.expire(time.time() + 3700)
+    clock.run(700)
+    local.housekeeper.expire()
 
     with pytest.raises(NotFoundError):
         local.admin.get_search(reply.search_id)
     assert files_holding(local.folder.cloud_dir, reply.results[0].image) == []
 
 
-def test_copies_leave_an_open_search_when_their_sightings_expire(open_local):
+def test_copies_leave_an_open_search_when_their_sightings_expire(open_local, clock):
     with open_local() as local:
         settings = local.context.config.search.model_copy(update={"idle_expiry_s": 90 * DAY_S})
     with open_local(search=settings) as local:
-        between = time.time()
+        clock.run(DAY_S)
         reply = local.admin.search(photo_request(local.truth))
         scouting = local.admin.search(photo_request(local.truth, budget=1))
         local.state.searches.drop_copies(local.state.searches.get(scouting.search_id), [1])
         vectors = followed_vectors(local, scouting)
         assert vectors and all(files_holding(local.folder.cloud_dir, each) for each in vectors)
 
-        local.housekeeper.expire(between + 30 * DAY_S)
+        clock.run(29.5 * DAY_S)
+        local.housekeeper.expire()
 
         assert not any(files_holding(local.folder.cloud_dir, each) for each in vectors)
         assert local.admin.get_search(reply.search_id).results == []

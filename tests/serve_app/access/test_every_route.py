@@ -49,6 +49,8 @@ ROUTES = {
     "DELETE /v1/model": (ADMIN, 403),
     "POST /v1/model/fit": (ADMIN, 403),
     "POST /v1/erasures": (ADMIN, 403),
+    "GET /v1/conditions": (ADMIN, 403),
+    "POST /v1/clock/trust": (ADMIN, 403),
     "GET /v1/users": (ADMIN, 403),
     "POST /v1/users": (ADMIN, 403),
     "PUT /v1/users/{name}": (ADMIN, 403),
@@ -183,3 +185,23 @@ def test_what_users_do_is_audited_without_images_or_secrets(local):
     text = local.http.get("/v1/audit").text
     assert token not in text
     assert len(text) < len(entries) * 600
+
+
+def test_another_s_rounds_and_all_answers_are_audited(local):
+    ann = local.user("ann")
+    first = ann.search(photo_request(local.truth))
+    yes, no = first.results[:2]
+    start = local.admin.audit_entries()[-1].number
+
+    second = local.admin.next_round(first)
+    assert local.admin.next_round(first).results == second.results
+    ann.next_round(second, confirm=[yes], reject=[no])
+    ann.answer(first.search_id, Answers(undo=[no.ref]))
+
+    search = {"search": first.search_id}
+    entries = [each for each in local.admin.audit_entries() if each.number > start]
+    assert [(each.user, each.action, each.details) for each in entries] == [
+        *[("admin", "read search", search | {"round": 2})] * 2,
+        ("ann", "answer", search | {"confirmed": [dict(yes.ref)], "rejected": [dict(no.ref)]}),
+        ("ann", "answer", search | {"undone": [dict(no.ref)]}),
+    ]

@@ -1,0 +1,58 @@
+"""What needs an admin's attention. `status`, the metrics and the alerts all read this one list."""
+
+from collections.abc import Iterator, Sequence
+
+from crosscam.camera.messages import CameraStatus
+from crosscam.client.site_models import Condition
+from crosscam.config import SiteConfig
+from crosscam.retention import ClockStatus
+from crosscam.site_folder import SiteFolder
+
+HEAD = "head"
+_HOUR_S, _DAY_S = 3600, 86_400
+
+
+def conditions(
+    folder: SiteFolder, config: SiteConfig, head: ClockStatus, cameras: Sequence[CameraStatus]
+) -> list[Condition]:
+    """Return the site's conditions, one for each kind and subject. Call it on the head."""
+    found = [*_of_files(folder), *_of_clock(HEAD, head)]
+    for camera in cameras:
+        found += _of_clock(camera.node or HEAD, camera.clock)
+        if camera.damaged:
+            message = f"the gallery of {camera.name}: {camera.problem}"
+            found.append(Condition(kind="damaged", subject=camera.name, message=message))
+    if config.retention_s is None:
+        found = [each for each in found if each.kind != "expiry_held"]
+    return list({(each.kind, each.subject): each for each in found}.values())
+
+
+def _of_clock(node: str, clock: ClockStatus) -> Iterator[Condition]:
+    if clock.step_s:
+        message = (
+            f"the clock of {node} was stepped by {clock.step_s:+,.0f} s, which does not count"
+            " towards retention; once it is right, run `crosscam clock trust`"
+        )
+        yield Condition(kind="clock_stepped", subject=node, message=message)
+    if clock.hold_s:
+        message = (
+            f"the clock of {node} says that it was off for {clock.gap_s / _DAY_S:,.1f} days, and"
+            f" what that would expire is held for {clock.hold_s / _HOUR_S:.1f} more hours:"
+            " correct the clock, or run `crosscam clock trust`"
+        )
+        yield Condition(kind="expiry_held", subject=node, message=message)
+
+
+def _of_files(folder: SiteFolder) -> Iterator[Condition]:
+    for marker in sorted(folder.cloud_dir.glob("*.damaged")):
+        message = (
+            f"the store of {marker.stem} was damaged, and an empty one has taken its place;"
+            f" delete {marker} to clear this"
+        )
+        yield Condition(kind="store_reset", subject=marker.stem, message=message)
+    try:
+        refusal = folder.refusal_file.read_text()
+    except FileNotFoundError:
+        return
+    message = f"the site goes on with its earlier settings, and could not restart: {refusal}"
+    yield Condition(kind="settings_refused", subject=folder.config_file.name, message=message)
