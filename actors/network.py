@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from actors.hosts import Call, Hosts, Lane, LocalHosts, Outcome
 from crosscam.camera.messages import Added, CameraStatus, Erased, Erasure, Sighting
 from crosscam.camera.removed import erase_unused, last_erasure_of_unused
+from crosscam.cloud import sampling
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.errors import CrosscamError, InputError, NotFoundError, UnavailableError
+from crosscam.gallery.census import Census
 from crosscam.search.protocol import Crop, Exchange, Reply, Request
 from crosscam.site_folder import SiteFolder
-from crosscam.site_model import SiteModel
+from crosscam.site_model import ClockFault
 
 #: For work that takes as long as its input is large, or that may first have to load a backbone.
 _PATIENCE_S = 300.0
@@ -161,8 +163,7 @@ class Network:
             self._gaps = time.monotonic(), known
             sources = ((name, camera.source) for name, camera in self.config.cameras.items())
             streams = [name for name, source in sources if source and not source.folder]
-            for outcome in self._ask_hosts(streams, lambda part: Call("gaps", (part,))).values():
-                known = known | (outcome.value or {})
+            known = known | self._gather(streams, lambda part: Call("gaps", (part,)))
             self._gaps = time.monotonic(), known
         low, high = -math.inf if start is None else start, math.inf if end is None else end
         wanted = known.keys() if cameras is None or not known else known.keys() & set(cameras)
@@ -172,29 +173,31 @@ class Network:
         }
         return {name: spans for name, spans in within.items() if spans}
 
-    def sample(self, limit: int) -> tuple[pa.Table | None, list[str]]:
-        """Return about the `limit` latest sightings, without crops, and the missing cameras.
+    def census(self, since_s: float) -> dict[str, Census]:
+        """Count each gallery's sightings, and those that arrived in the last `since_s`."""
+        return self._gather(self.names(), lambda part: Call("census", (part, since_s)))
 
-        Each camera gives the same share of its gallery, so that the cameras' periods overlap.
+    def sample(
+        self, limit: int, clocks: Sequence[ClockFault] = (), seed: int = 0
+    ) -> tuple[pa.Table | None, list[str]]:
+        """Return at most `limit` sightings to fit on, without crops, and the missing cameras.
+
         The table is None if there are no sightings.
         """
-        sizes = {each.name: each.sightings for each in self.status() if each.up}
-        share = min(1.0, limit / max(1, sum(sizes.values())))
+        patient = Lane.OTHER, _PATIENCE_S
+        counts = self._gather(self.census(0), lambda part: Call("activity", (part,)), *patient)
+        wanted = sampling.plan(counts, limit, clocks, seed)
 
         def call(part: Sequence[str]) -> Call:
-            return Call("sample", ({name: int(sizes[name] * share) for name in part},))
+            return Call("sample", ({name: wanted.get(name, []) for name in part},))
 
-        outcomes = self._ask_hosts(sizes, call, Lane.OTHER, _PATIENCE_S).values()
-        tables = {
-            name: rows for outcome in outcomes for name, rows in (outcome.value or {}).items()
-        }
-        filled = [tables[name] for name in self.names() if tables.get(name)]
+        tables = self._gather(counts, call, *patient)
+        filled = [table for name in self.names() for table in tables.get(name, ()) if len(table)]
         missing = [name for name in self.names() if name not in tables]
         return pa.concat_tables(filled) if filled else None, missing
 
-    def set_model(self, model: SiteModel | None) -> None:
-        """Give every host this site model. One that is away fetches it when it is next asked."""
-        self.hosts.publish_model(model.to_bytes() if model else b"")
+    def load_model(self) -> None:
+        """Have every host take up the published model. One that is away does when next asked."""
         self._ask_hosts(self.names(), lambda _: Call("load_model"), Lane.OTHER)
 
     def _left(self, camera: str) -> CameraConfig | None:
@@ -217,6 +220,17 @@ class Network:
     ) -> dict[str, Outcome]:
         calls = {host: call(part) for host, part in self._by_host(cameras)[0].items()}
         return self.hosts.call(calls, lane, timeout_s or self.config.search.deadline_s)
+
+    def _gather(
+        self,
+        cameras: Iterable[str],
+        call: Callable[[Sequence[str]], Call],
+        lane: Lane = Lane.SEARCH,
+        timeout_s: float | None = None,
+    ) -> dict[str, Any]:
+        """Join the replies of the hosts that answer, each of which is a mapping by camera."""
+        outcomes = self._ask_hosts(cameras, call, lane, timeout_s).values()
+        return {name: value for each in outcomes for name, value in (each.value or {}).items()}
 
     def _ask(
         self,

@@ -37,6 +37,7 @@ def scratch_site(
             folder,
             {
                 "retention": "forever",
+                "fitting": {"automatic": False},
                 "backbone": backbone.model_dump(mode="json", exclude_none=True),
                 "cameras": dict(cameras),
                 "cameras_per_actor": len(cameras),

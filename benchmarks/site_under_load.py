@@ -25,6 +25,7 @@ def empty_site(cameras: dict[str, Any], actors: int, **settings: Any) -> Iterato
         basics = {
             "simulated": True,
             "retention": "forever",
+            "fitting": {"automatic": False},
             "backbone": f"precomputed:{DIMENSION}",
             "server": {"replicas": 2},
             "cameras_per_actor": -(-len(cameras) // actors),

@@ -79,6 +79,7 @@ class Stock:
         basics = {
             "simulated": True,
             "retention": "forever",
+            "fitting": {"automatic": False},
             "backbone": self._backbone,
             "limits": LIMITS,
             "cameras_per_actor": packing_for(self.scenario.cameras, *machine_size()),

@@ -16,7 +16,7 @@ from crosscam.errors import CrosscamError
 
 _PANELS = {
     "Run a site": ("demo", "init", "serve", "camera", "reindex", "backup", "restore", "node"),
-    "Use a site": ("ingest", "search", "status", "fit", "cases"),
+    "Use a site": ("ingest", "search", "status", "fit", "model", "cases"),
     "Govern and watch a site": ("users", "audit", "erase", "clock", "monitor", "load"),
     "Research": ("simulate", "replay", "evaluate"),
 }

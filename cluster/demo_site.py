@@ -58,12 +58,14 @@ def write_demo_site(
         simulation.streets.names, simulation.streets.positions.round().tolist(), strict=True
     )
     cameras = {name: {"position": place, **(camera_settings or {})} for name, place in places}
-    basics = {"name": "Simulated streets", "simulated": True, "retention": "30 days"}
-    config = create_site(
-        folder,
-        basics
-        | {"backbone": {"kind": "colour"}, **settings, "sample_queries": [], "cameras": cameras},
-    )
+    basics = {
+        "name": "Simulated streets",
+        "simulated": True,
+        "retention": "30 days",
+        "backbone": {"kind": "colour"},
+        "fitting": {"automatic": False},  # Its model is fitted on the simulator's labels.
+    }
+    config = create_site(folder, {**basics, **settings, "sample_queries": [], "cameras": cameras})
     backbone = load_backbone(config.backbone)
     stored, photos, train = [], [], []
     for name, table in zip(cameras, simulation.camera_tables(Content.CROPS), strict=True):

@@ -108,6 +108,18 @@ class SearchConfig(Settings):
         return strategy
 
 
+class FittingConfig(Settings):
+    """How the site fits its own model."""
+
+    automatic: bool = True
+    #: The most sightings to draw from all cameras together.
+    sample: int = Field(default=50_000, ge=100, le=500_000)
+    #: Ingest has settled once no camera has stored a sighting for this long.
+    settle_s: float = Field(default=30, ge=0.1)
+    #: The site fits again after this long, if any sightings have arrived.
+    max_age_days: float = Field(default=7, gt=0)
+
+
 class Tls(Settings):
     """PEM files."""
 
@@ -166,6 +178,7 @@ class SiteConfig(Settings):
     cameras: dict[CameraName, CameraConfig] = Field(default={}, max_length=MAX_CAMERAS)
     cameras_per_actor: int = Field(default=1, ge=1)
     search: SearchConfig = SearchConfig()
+    fitting: FittingConfig = FittingConfig()
     server: ServerConfig = ServerConfig()
     limits: Limits = Limits()
     #: Makes the console and the API say that the data is simulated.

@@ -1,4 +1,4 @@
-"""The overview: throughput, latency, transmissions and bytes saved."""
+"""The overview: throughput, latency, transmissions, bytes saved and the site model."""
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
@@ -123,6 +123,33 @@ def overview() -> Dashboard:
                 "The node with the least room for its galleries.",
                 "percentunit",
                 {"least": "min(crosscam_node_disk_free_bytes / crosscam_node_disk_size_bytes)"},
+            ),
+        ],
+        "Site model": [
+            graph(
+                "Model's age",
+                "Since the model in use was fitted or loaded. Empty while the site has none.",
+                "s",
+                {"age": "crosscam_model_age_seconds"},
+            ),
+            graph(
+                "Model's check",
+                "How well it found objects held out of its fit, beside appearance alone.",
+                "percentunit",
+                {
+                    "model": "crosscam_model_check_score",
+                    "appearance alone": "crosscam_model_check_appearance_score",
+                },
+            ),
+            graph(
+                "Fitting",
+                "Each line is 1 while it holds.",
+                "bool",
+                {
+                    "fits itself": "crosscam_self_fitting",
+                    "fit running": "crosscam_fit_running",
+                    "states probabilities": "crosscam_model_calibrated",
+                },
             ),
         ],
     }

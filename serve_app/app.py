@@ -12,6 +12,7 @@ from serve_app import (
     condition_routes,
     erasure_routes,
     metrics,
+    model_routes,
     search_routes,
     site_routes,
 )
@@ -39,6 +40,7 @@ def create_app(site: SiteContext) -> FastAPI:
         search_routes,
         camera_routes,
         site_routes,
+        model_routes,
         erasure_routes,
         condition_routes,
         metrics,

@@ -1,16 +1,17 @@
 """What a route works with: `def route(site: Site)`."""
 
-import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from actors.cloud import Cloud
+from actors.cloud import Cloud, StoreProxy
 from actors.network import Network
 from crosscam.access.roles import User
 from crosscam.backbones import load_backbone
+from crosscam.cloud.fitter import Fitter
+from crosscam.cloud.model_store import ModelStore
 from crosscam.config import SiteConfig
 from crosscam.errors import NotFoundError
 from crosscam.records.times import parse_time
@@ -41,42 +42,25 @@ class SiteContext:
         self.folder = folder
         self.network = network
         self.cloud = cloud
-        self.run_apart = run_apart
         self.backbone = load_backbone(network.config.backbone)
-        self._model: tuple[object, SiteModel | None] = (None, None)
-        self._loading = threading.Lock()
+        audit: Any = StoreProxy(cloud, "audit")
+        self.models = ModelStore(folder, self.backbone, audit, network.hosts.publish_model)
+        trails = StoreProxy(cloud, "confirmations").trails
+        self.fitter = Fitter(folder, self.models, network, trails, run_apart)
 
     @property
     def config(self) -> SiteConfig:
         """The present settings."""
         return self.network.config
 
-    def model_stamp(self) -> object:
-        """Return a value that changes when the site model's file does; None if there is none."""
-        try:
-            status = self.folder.model_file.stat()
-        except FileNotFoundError:
-            return None
-        return status.st_ino, status.st_mtime_ns, status.st_size
-
     def model(self) -> SiteModel | None:
         """Return the site model. Replicas run on the head, so each sees its file change."""
-        with self._loading:
-            stamp = self.model_stamp()
-            if stamp != self._model[0]:
-                self._model = (
-                    stamp,
-                    None if stamp is None else SiteModel.load(self.folder.model_file),
-                )
-            return self._model[1]
+        return self.models.current()
 
     def push_model(self) -> None:
-        """Give the cameras the model that is on file, even if another replica replaces it now."""
-        while True:
-            model = self.model()
-            self.network.set_model(model)
-            if self.model() is model:
-                return
+        """Have the cameras take up the model that is on file now, and not in their next round."""
+        self.models.current()
+        self.network.load_model()
 
     def check_camera(self, user: User, camera: str) -> None:
         """Refuse a camera that the site lacks and one that the user may not see, both alike."""

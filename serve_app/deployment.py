@@ -1,6 +1,8 @@
 """The application on Ray Serve, with the state actor behind it. All of it runs on the head."""
 
 import gc
+import os
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -63,18 +65,27 @@ def deploy(folder: SiteFolder, config: SiteConfig) -> None:
 
 def _open_state(folder: SiteFolder) -> LocalCloud[CloudState]:
     cloud = LocalCloud(CloudState(folder))
-    Housekeeper(SiteContext(folder, Network.connect(), cloud)).start()
+    site = SiteContext(folder, Network.connect(), cloud, _run_apart)
+    Housekeeper(site).start()
+    threading.Thread(target=site.fitter.keep_fitted, name="fitting", daemon=True).start()
     return cloud
 
 
 def _run_apart(function: Callable[..., Any], *args: Any) -> Any:
-    """Run a function in a process that then ends, which gives back all of its memory."""
-    task = ray.remote(num_cpus=0, resources=board.this_node(), max_retries=0, max_calls=1)(function)
+    """Run a function at low priority, in a process that then ends and gives back its memory."""
+    task = ray.remote(num_cpus=0, resources=board.this_node(), max_retries=0, max_calls=1)(
+        _at_low_priority
+    )
     try:
-        return ray.get(task.remote(*args))
+        return ray.get(task.remote(function, *args))
     except ray.exceptions.RayTaskError as error:
         if isinstance(error.cause, CrosscamError):
             raise error.cause from None
         raise
     except ray.exceptions.RayError as error:
         raise UnavailableError("the process that did the work died; try a smaller one") from error
+
+
+def _at_low_priority(function: Callable[..., Any], *args: Any) -> Any:
+    os.nice(19)
+    return function(*args)

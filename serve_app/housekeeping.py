@@ -22,7 +22,7 @@ class Housekeeper:
 
     def __init__(self, site: SiteContext) -> None:
         self._site = site
-        self._pushed = site.model_stamp()
+        self._pushed = site.models.stamp()
         self._expired_at = -math.inf
         site.cloud.run(_close_other_backbones, site.backbone.fingerprint)
 
@@ -47,7 +47,7 @@ class Housekeeper:
 
     def _push_model(self) -> None:
         """A replica may have died between storing a model and handing it out."""
-        if (stamp := self._site.model_stamp()) != self._pushed:
+        if (stamp := self._site.models.stamp()) != self._pushed:
             self._site.push_model()
             self._pushed = stamp
 

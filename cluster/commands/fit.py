@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cluster.commands._connect import Target, client_command
+from cluster.commands._models import describe_check, describe_model
 from cluster.commands._output import JsonOption, note, print_json, print_table
 from cluster.commands._requests import build
 from cluster.commands._site import ModelsOption
@@ -35,7 +36,8 @@ def fit(
     models: ModelsOption = None,
     zone: Annotated[str, typer.Option(help="For TABLE's times that name no zone.")] = "UTC",
     load: Annotated[
-        Path | None, typer.Option(help="Fit nothing: put this model to use in a running site.")
+        Path | None,
+        typer.Option(help="Fit nothing: put this model to use, and pause self-fitting."),
     ] = None,
     sample: Annotated[
         int, typer.Option(help="The most sightings to draw from a running site.")
@@ -43,7 +45,7 @@ def fit(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn a site model from a table, or from a running site, which then uses it at once.
+    """Learn a site model from a table, or from a running site, which uses it if it is better.
 
     Of a table with a split column, only the train rows are used.
     """
@@ -61,6 +63,7 @@ def fit(
             zone, outcome = client.site().zone, f"is in use at {client.url}"
             if load:
                 info = client.load_model(load.read_bytes())
+                note("The site fits no model by itself until `crosscam model resume`.")
             else:
                 note("Sampling the galleries and fitting...")
                 reply = client.fit(build(FitRequest, sample=sample, seed=seed))
@@ -68,6 +71,10 @@ def fit(
                 note(f"Operators' confirmations used: {reply.confirmations:,}")
                 if reply.missing:
                     note(f"Left out, for they did not answer: {', '.join(reply.missing)}")
+                if reply.outcome != "accepted":
+                    note(f"The new model was declined. {reply.reason}")
+                    note(describe_check(reply.check))
+                    outcome = f"stays in use at {client.url}"
     if as_json:
         print_json(info)
     else:
@@ -103,10 +110,10 @@ def _fit_table(table: "pa.Table", out: Path, seed: int) -> "ModelInfo":
 
 
 def _print(info: "ModelInfo", outcome: str, zone: str) -> None:
-    print(
-        f"Site model {info.version} {outcome}. It was fitted on {info.sightings:,} sightings"
-        f" from {len(info.cameras):,} cameras, {'with' if info.labelled else 'without'} identities."
-    )
+    print(f"Site model {info.version} {outcome}. {describe_model(info)}")
+    print(describe_check(info.check))
+    if info.check and not info.check.passed:
+        print(info.check.reason)
     if links := info.links[:_LINKS_SHOWN]:
         print(f"\nThe {len(links)} strongest of {len(info.links):,} links between cameras:")
         print_table(

@@ -56,7 +56,10 @@ def reindex(
         fitted_for = SiteModel.load(model).fingerprint if model.exists() else target.fingerprint
         if fitted_for != target.fingerprint and (fitted_for or total):
             model.replace(model.with_name("model-before-reindex.npz"))
-            note("The site model belongs to the old backbone. Fit a new one with `crosscam fit`.")
+            note(
+                "The site model belongs to the old backbone. The site fits a new one once it runs;"
+                " if self-fitting is off or paused, use `crosscam fit`."
+            )
         with progress("Embedding", total) as advance:
             for node, path in places:
                 there = nodes.carry(node, settings, files, folder)

@@ -4,6 +4,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from cluster.commands._connect import Target, client_command
+from cluster.commands._models import describe_fitting
 from cluster.commands._output import JsonOption, print_json, print_table
 
 
@@ -21,6 +22,7 @@ def status(target: Target, as_json: JsonOption = False) -> None:
     model = f"site model {about.model.version}" if about.model else "no site model"
     simulated = " (simulated data)" if about.simulated else ""
     print(f"{about.name}{simulated} at {client.url}: backbone {about.fingerprint}, {model}")
+    print(*describe_fitting(about), sep="\n")
     print(
         f"{sum(camera.healthy for camera in cameras):,} of {len(cameras):,} cameras healthy,"
         f" {sum(camera.sightings or 0 for camera in cameras):,} sightings\n"

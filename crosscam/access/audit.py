@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -85,6 +85,16 @@ class AuditLog:
                 "SELECT * FROM entries WHERE number > ? ORDER BY number LIMIT ?", (after, limit)
             ).fetchall()
         return [_entry(*row) for row in rows]
+
+    def latest_of(self, actions: Sequence[str]) -> str | None:
+        """Return which of these actions was recorded last, if any was."""
+        with self._database.transaction() as sql:
+            row = sql.execute(
+                "SELECT action FROM entries WHERE action IN (SELECT value FROM json_each(?))"
+                " ORDER BY number DESC LIMIT 1",
+                (json.dumps(actions),),
+            ).fetchone()
+        return row and row[0]
 
 
 def _entry(number: int, time: str, user: str, action: str, details: str, digest: str) -> Entry:

@@ -1,12 +1,13 @@
 """The cameras of one process, with the backbone and the bidder that they share."""
 
 import ctypes
+import hashlib
 import logging
 import os
 import resource
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -22,6 +23,7 @@ from crosscam.camera.messages import Added, CameraStatus, Erased, Erasure, Sight
 from crosscam.camera.roster import Roster
 from crosscam.camera.uplink import uplink_delay_s
 from crosscam.errors import CrosscamError, DamagedError, InputError, UnavailableError
+from crosscam.gallery.census import Activity, Census, Stretch, activity, census
 from crosscam.gallery.durable import DurableGallery
 from crosscam.ingest.images import decode_image
 from crosscam.notes import LAST_ERASURE
@@ -52,6 +54,7 @@ class CameraHost:
         self._roster: Roster | None = None
         self._backbone: Backbone | None = None
         self._lock = threading.RLock()
+        self._switching, self._model_digest = threading.Lock(), b""
         self._closed = False
         self._sweep_now = threading.Event()
         self.load_model()
@@ -78,8 +81,12 @@ class CameraHost:
         return list(self._cameras)
 
     def load_model(self) -> None:
-        model = self._fetch_model()
-        self._bidder.set_model(SiteModel.from_bytes(model) if model else None)
+        """Take up the model that is in use. That regroups every gallery, so it is done once."""
+        with self._switching:
+            content = self._fetch_model()
+            if (digest := hashlib.sha256(content).digest()) != self._model_digest:
+                self._bidder.set_model(SiteModel.from_bytes(content) if content else None)
+                self._model_digest = digest
 
     def ping(self, camera: str | None = None) -> None:
         if camera is not None:
@@ -152,12 +159,17 @@ class CameraHost:
     def gaps(self, names: Sequence[str]) -> dict[str, list[tuple[float, float]]]:
         return {name: camera.gaps() for name in names if (camera := self._cameras.get(name))}
 
-    def sample(self, limits: Mapping[str, int]) -> dict[str, pa.Table]:
-        galleries = [gallery for name in limits if (gallery := self._galleries.get(name))]
+    def census(self, names: Sequence[str], since_s: float) -> dict[str, Census]:
+        return {each.camera: census(each.index, since_s) for each in self._opened(names)}
+
+    def activity(self, names: Sequence[str]) -> dict[str, Activity]:
+        return {each.camera: activity(each.index) for each in self._opened(names)}
+
+    def sample(self, wanted: Mapping[str, Sequence[Stretch]]) -> dict[str, list[pa.Table]]:
         tables = {}
-        for gallery in galleries:
+        for gallery in self._opened(wanted):
             with suppress(DamagedError):
-                tables[gallery.camera] = gallery.sample(limits[gallery.camera])
+                tables[gallery.camera] = [gallery.sample(*part) for part in wanted[gallery.camera]]
         return tables
 
     def close(self) -> None:
@@ -193,6 +205,9 @@ class CameraHost:
             log.exception("camera %s is left out of a round", camera.name)
             return False
         return True
+
+    def _opened(self, names: Iterable[str]) -> list[DurableGallery]:
+        return [gallery for name in names if (gallery := self._galleries.get(name))]
 
     def _open(self, name: str, roster: Roster) -> None:
         path = roster.folder.gallery_file(name)

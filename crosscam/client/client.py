@@ -23,6 +23,7 @@ from crosscam.client.site_models import (
     EraseRequest,
     FitReply,
     FitRequest,
+    FittingInfo,
     IngestReply,
     ModelInfo,
     Sighting,
@@ -144,7 +145,10 @@ class Client(UserCalls, CaseCalls):
         return self.call(TrustReply, "POST", "/v1/clock/trust", request, repeatable=True)
 
     def load_model(self, model: bytes) -> ModelInfo:
-        """Replace the site model with the content of a file that `crosscam fit` wrote."""
+        """Replace the site model with the content of a file that `crosscam fit` wrote.
+
+        This pauses self-fitting, as `drop_model` and `put_back_model` do.
+        """
         response = self.request(
             "PUT", "/v1/model", content=model, content_type="application/octet-stream"
         )
@@ -154,8 +158,16 @@ class Client(UserCalls, CaseCalls):
         """Go back to searching on appearance alone."""
         self.request("DELETE", "/v1/model")
 
+    def put_back_model(self) -> ModelInfo:
+        """Swap the site model with the one before it."""
+        return self.call(ModelInfo, "POST", "/v1/model/put-back")
+
+    def resume_fitting(self) -> FittingInfo:
+        """Let the site fit itself again."""
+        return self.call(FittingInfo, "POST", "/v1/model/resume", repeatable=True)
+
     def fit(self, request: FitRequest | None = None) -> FitReply:
-        """Fit a model on the site's own galleries, and put it to use."""
+        """Fit a model on the site's own galleries, and put it to use if it passes its check."""
         return self.call(FitReply, "POST", "/v1/model/fit", request or FitRequest())
 
     def erase(self, request: EraseRequest) -> EraseReply:

@@ -104,6 +104,19 @@ class ClockFault(Model):
     """When it jumped, by that camera's clock; null if it was off from the start."""
 
 
+class ModelCheck(Model):
+    """How well a new model found objects that were held out of its fit. Scores are from 0 to 1."""
+
+    passed: bool
+    """Whether it beat both appearance alone and the model that was in use."""
+    reason: str
+    objects: int
+    score: float
+    appearance: float
+    current: float | None
+    """The score of the model that was in use, if there was one."""
+
+
 class ModelInfo(Model):
     """What a site model learned."""
 
@@ -112,9 +125,36 @@ class ModelInfo(Model):
     sightings: int
     """How many it was fitted on."""
     labelled: bool
+    since: datetime | None
+    """When the site fitted it, or an admin loaded it; null for a model that is only a file."""
+    calibrated: bool
+    """Whether searches with it state probabilities."""
+    check: ModelCheck | None
     cameras: list[str]
     links: list[Link]
     clocks: list[ClockFault]
+
+
+class LastFit(Model):
+    """How a fit on a running site ended."""
+
+    ended: datetime
+    cause: Literal["request", "first", "growth", "camera", "clock", "age", "retry"]
+    outcome: Literal["accepted", "declined", "failed"]
+    """Only an accepted model goes live."""
+    reason: str
+    check: ModelCheck | None
+
+
+class FittingInfo(Model):
+    """The site's own fitting. A user who is limited to some cameras is told only `state`."""
+
+    state: Literal["on", "paused", "off"]
+    """Paused since an admin loaded, dropped or put back a model; or off in the site's settings."""
+    running: bool = False
+    last: LastFit | None = None
+    previous: str | None = None
+    """The version of the model that can be put back."""
 
 
 class SiteInfo(Model):
@@ -130,6 +170,7 @@ class SiteInfo(Model):
     strategies: list[str]
     model: ModelInfo | None
     """Null while the site searches on appearance alone."""
+    fitting: FittingInfo
     sample_queries: list[SightingRef] = Field(default=[])
 
 
@@ -141,10 +182,11 @@ class FitRequest(Model):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-class FitReply(Model):
-    """The model that is now in use, and what it was fitted on."""
+class FitReply(LastFit):
+    """How the fit ended, and what it was given."""
 
     model: ModelInfo
+    """The model that is now in use: the earlier one, if the new one was declined."""
     sampled: int
     confirmations: int
     missing: list[str]

@@ -2,17 +2,26 @@
 
 from datetime import UTC, datetime
 
-from crosscam.client.site_models import ClockFault, Link, ModelInfo
+from crosscam.client.site_models import ClockFault, Link, ModelCheck, ModelInfo
 from crosscam.site_model import SiteModel
 
 
-def model_info(model: SiteModel) -> ModelInfo:
-    """Return a model's version, links and clock faults."""
+def check_info(model: SiteModel | None) -> ModelCheck | None:
+    """Return how a model did on held-out objects, if it was checked."""
+    check = model.check if model else None
+    return ModelCheck.model_validate(check, from_attributes=True) if check else None
+
+
+def model_info(model: SiteModel, since: datetime | None = None) -> ModelInfo:
+    """Return a model's version, check, links and clock faults."""
     return ModelInfo(
         version=model.version,
         fingerprint=model.fingerprint,
         sightings=model.sightings,
         labelled=model.labelled,
+        since=since,
+        calibrated=model.calibrated,
+        check=check_info(model),
         cameras=list(model.cameras),
         links=[Link(**link._asdict()) for link in model.links()],
         clocks=[

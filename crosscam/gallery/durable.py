@@ -21,6 +21,8 @@ from crosscam.search.protocol import Crop
 
 #: What a sighting takes on disk besides its crop and its vector.
 ROW_BYTES = 128
+#: A sample is read so many rows at a time, since a round's uploads wait for each read.
+_SAMPLE_BATCH = 1024
 
 
 @dataclass
@@ -100,17 +102,23 @@ class DurableGallery:
     def recent(self, before: float, limit: int) -> list[Crop]:
         return self._corrected(self.store.latest_crops(self.camera, before + self._offset_s, limit))
 
-    def sample(self, limit: int) -> pa.Table:
-        """Return the latest sightings without their crops."""
-        latest = self.store.latest_vectors(limit)
-        return pa.table(
-            {
-                "id": pa.array(latest.ids, pa.string()),
-                "camera": pa.repeat(self.camera, len(latest.ids)),
-                "time": schema.time_column(latest.times - self._offset_s),
-                "embedding": schema.embedding_column(latest.embeddings),
-                "track": pa.array(latest.tracks, pa.string()),
-            }
+    def sample(self, most: int, start: float = -math.inf, end: float = math.inf) -> pa.Table:
+        """Return the latest sightings from `start` until before `end`, without their crops."""
+        with self.index.reading() as columns:
+            low, high = columns.times.searchsorted([start, end])
+            keys = columns.keys[max(low, high - most) : high].copy()
+        batches = np.split(keys, range(_SAMPLE_BATCH, len(keys), _SAMPLE_BATCH))
+        return pa.concat_tables(
+            pa.table(
+                {
+                    "id": pa.array(part.ids, pa.string()),
+                    "camera": pa.repeat(self.camera, len(part.ids)),
+                    "time": schema.time_column(part.times - self._offset_s),
+                    "embedding": schema.embedding_column(part.embeddings),
+                    "track": pa.array(part.tracks, pa.string()),
+                }
+            )
+            for part in map(self.store.vectors_of, batches)
         )
 
     def erase_ids(self, ids: Sequence[str], dry_run: bool) -> list[str]:

@@ -183,10 +183,6 @@ class GalleryStore:
     def vectors_of(self, keys: NDArray[np.int64]) -> Vectors:
         return self._vectors(f"WHERE key {_AMONG}", _list(keys))
 
-    def latest_vectors(self, limit: int) -> Vectors:
-        where = "WHERE seq IN (SELECT seq FROM sightings ORDER BY time DESC LIMIT ?)"
-        return self._vectors(where, (limit,))
-
     def image_bytes(self) -> int:
         with self._reader.transaction() as db:
             return int(db.execute("SELECT total(image_bytes) FROM sightings").fetchone()[0])

@@ -1,7 +1,7 @@
 """One scrape: the site's totals and each camera's status, in Prometheus's text format."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,9 +40,10 @@ def exposition(
     cameras: Sequence[CameraStatus],
     head_folder: Path,
     conditions: Sequence[Condition] = (),
+    model: Iterable[Metric] = (),
 ) -> bytes:
     """Return the page that Prometheus reads. Call it on the head, whose disk it also reports."""
-    return generate_latest(_Scrape(totals, cameras, head_folder, conditions))
+    return generate_latest(_Scrape(totals, cameras, head_folder, conditions, model))
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,13 @@ class _Scrape:
     cameras: Sequence[CameraStatus]
     head_folder: Path
     conditions: Sequence[Condition]
+    model: Iterable[Metric]
 
     def collect(self) -> Iterator[Metric]:
         for family in self.totals.families:
             family.samples = [row for row in family.samples if not row.name.endswith("_created")]
             yield family
+        yield from self.model
         yield from self._from_the_cloud()
         answering = [camera for camera in self.cameras if camera.up]
         yield from _from_the_cameras(answering)

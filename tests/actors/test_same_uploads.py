@@ -68,12 +68,13 @@ def model(site):
 
 
 @pytest.fixture(scope="module")
-def copy(site, model, tmp_path_factory):
+def copy(site, tmp_path_factory):
     """The running site's backup, opened in this process with a host for each camera."""
     folder = SiteFolder(tmp_path_factory.mktemp("backup") / "copy")
     assert backups.back_up(site.folder, folder.path, None, lambda: None) == []
     network = Network.local(folder, folder.load())
-    network.set_model(model)
+    network.hosts.publish_model(folder.model_file.read_bytes())
+    network.load_model()
     yield network
     network.hosts.close()
 

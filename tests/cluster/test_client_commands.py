@@ -98,19 +98,25 @@ def test_fit_learns_from_a_tables_train_rows_and_refuses_it_to_another_backbone(
 
     assert SiteModel.load(out).sightings == table["split"].to_pylist().count("train")
     assert "links between cameras" in printed
+    assert "for appearance alone" in printed
     assert "of 16 numbers" in crosscam("fit", "--load", out, "--site", site.folder.path, status=1)
     assert "TABLE with --out" in crosscam("fit", tmp_path / "table.parquet", status=1)
 
 
-def test_fit_replaces_a_running_sites_model_and_load_puts_one_back(crosscam, site, query, tmp_path):
-    old = tmp_path / "old"
+def test_fit_says_which_model_a_running_site_uses_and_load_replaces_it(
+    crosscam, site, query, tmp_path
+):
+    where, old = ["--site", site.folder.path], tmp_path / "old"
     old.write_bytes(site.folder.model_file.read_bytes())
     try:
-        assert "without identities" in crosscam("fit", "--site", site.folder.path)
-        assert site.client().site().model.version != SiteModel.load(old).version
-        (reply,) = json.loads(crosscam("search", *query, "--json"))
-        assert reply["missing"] == []
-        assert reply["results"][0]["probability"] > 0.5
+        printed, about = crosscam("fit", *where), site.client().site()
+        declined = not about.fitting.last.check.passed
+        assert (about.model.version == SiteModel.load(old).version) == declined
+        assert f"{about.model.version} {'stays' if declined else 'is'} in use" in printed
+        assert (about.fitting.last.reason in printed) == declined
     finally:
-        crosscam("fit", "--load", old, "--site", site.folder.path)
+        assert "model resume" in crosscam("fit", "--load", old, *where)
     assert site.client().site().model.version == SiteModel.load(old).version
+    (reply,) = json.loads(crosscam("search", *query, "--json"))
+    assert reply["missing"] == []
+    assert reply["results"][0]["probability"] > 0.5

@@ -16,7 +16,10 @@ from benchmarks import faults
 from benchmarks.site_under_load import DIMENSION, empty_site, plain_cameras, processes
 from cluster import monitoring
 from crosscam.client.client import Client
+from crosscam.fitting.fit import fit
 from crosscam.monitoring.load import Load, LoadRun
+from crosscam.simulation.network import Content, Simulation
+from crosscam.simulation.scenario import Scenario
 from dashboards.generate import OUTPUT
 from tests.waiting import wait_until
 
@@ -58,6 +61,8 @@ def watched(prometheus_installed, site, tmp_path_factory):
             wait_for_a_scrape()
             run = LoadRun(client, Load(3, 2000, think_s=0.02, dimension=DIMENSION, seed=0))
             report = run.run(240, done=lambda: run.report.totals["found"] >= 20)
+            scenario = Scenario(3, 100, hours=1, train_sightings=600, dimension=DIMENSION)
+            client.load_model(fit(Simulation(scenario).table(Content.EMBEDDINGS)).to_bytes())
             wait_for_a_scrape()
             yield query, report
 

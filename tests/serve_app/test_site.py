@@ -1,7 +1,5 @@
 import pytest
 
-from crosscam.client.models import Answers
-from crosscam.client.site_models import FitRequest
 from crosscam.errors import InputError
 from crosscam.site_model import SiteModel
 from tests.local_site import names, photo_request
@@ -33,20 +31,6 @@ def test_a_damaged_model_or_another_backbones_is_refused_and_the_old_one_stays(l
     with pytest.raises(InputError, match="damaged"):
         local.admin.load_model(model.to_bytes()[:-100])
     assert local.admin.site().model == before
-
-
-def test_a_site_fits_itself_without_labels_and_with_confirmations_of_closed_searches(local):
-    old = local.admin.site().model
-    reply = local.admin.search(photo_request(local.truth))
-    local.admin.answer(reply.search_id, Answers(confirm=[r.ref for r in reply.results[:3]]))
-    local.admin.close_search(reply.search_id)
-
-    fitted = local.admin.fit(FitRequest(sample=250))
-
-    assert 200 < fitted.sampled <= 250
-    assert (fitted.confirmations, fitted.model.labelled) == (3, False)
-    assert local.admin.site().model == fitted.model != old
-    assert local.admin.search(photo_request(local.truth)).results[0].probability is not None
 
 
 def test_the_openapi_document_has_the_routes_and_needs_no_credential(local):

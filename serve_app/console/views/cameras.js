@@ -4,6 +4,7 @@ import { loadSite, path } from "../lib/api.js";
 import { h, put } from "../lib/dom.js";
 import { byName, duration, moment, number } from "../lib/format.js";
 import { cameraMap } from "../parts/map.js";
+import { modelPanel } from "../parts/model.js";
 import { empty, facts, row, table } from "../parts/widgets.js";
 
 function health({ healthy, problem }) {
@@ -46,11 +47,10 @@ export async function camerasView() {
         ["Healthy", `${number(cameras.length - down.length)} of ${number(cameras.length)}`],
         ["Sightings", number(cameras.reduce((sum, camera) => sum + (camera.sightings ?? 0), 0))],
         ["Suspect clocks", number(cameras.filter((camera) => camera.clock_offset_s).length)],
-        ["Site model", site.model?.version ?? "None"],
       ])),
       h("input.filter", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput })),
     h("div.page.columns", {},
       table("Cameras", ["Camera", "Health", "Sightings", "Last sighting", "Suspected clock offset"], body),
-      h("aside.stack", {}, map.element)),
+      h("aside.stack", {}, modelPanel(site), map.element)),
   ];
 }

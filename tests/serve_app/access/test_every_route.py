@@ -48,6 +48,8 @@ ROUTES = {
     "PUT /v1/model": (ADMIN, 403),
     "DELETE /v1/model": (ADMIN, 403),
     "POST /v1/model/fit": (ADMIN, 403),
+    "POST /v1/model/put-back": (ADMIN, 403),
+    "POST /v1/model/resume": (ADMIN, 403),
     "POST /v1/erasures": (ADMIN, 403),
     "GET /v1/conditions": (ADMIN, 403),
     "POST /v1/clock/trust": (ADMIN, 403),

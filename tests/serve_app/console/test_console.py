@@ -104,6 +104,8 @@ def test_the_whole_job(site, new_page, new_operator, accessible):
     expect(page.get_by_role("link", name="A lost child")).to_be_visible()
     page.get_by_role("link", name="Cameras").click()
     expect(page.locator("tbody .tag.good")).to_have_count(len(site.cameras))
+    score = f"Scored {client.site().model.check.score:.3f}"
+    expect(page.get_by_label("Site model")).to_contain_text(re.compile(rf"Age\d+ (s|min).*{score}"))
     accessible(page)
     press(page, "Sign out")
     expect(page.get_by_label("Token")).to_be_visible()
