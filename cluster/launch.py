@@ -26,7 +26,7 @@ class LaunchedSite:
 
     def client(self) -> Client:
         """Return a new client, signed in as the administrator."""
-        return Client(self.url, self.token)
+        return Client(self.url, self.token, certificate=self.folder.certificate())
 
 
 @contextmanager

@@ -44,31 +44,35 @@ def prepare(folder: Path, client: Client, interval_s: int = 10) -> None:
     """Write Prometheus's files, with a token that can read the site's metrics and nothing else."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not _can_scrape(client.url, folder / "token"):
+        if not _can_scrape(client, folder / "token"):
             user = User(name=f"prometheus-{secrets.token_hex(3)}", role=Role.METRICS)
             write_secret(folder / "token", client.add_user(user).token)
-        _write_config(folder, client.url, interval_s)
+        _write_config(folder, client, interval_s)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
 
 
-def _can_scrape(site_url: str, token_file: Path) -> bool:
+def _can_scrape(client: Client, token_file: Path) -> bool:
     try:
-        with Client(site_url, token_file.read_text().strip()) as scraper:
+        token = token_file.read_text().strip()
+        with Client(client.url, token, certificate=client.certificate) as scraper:
             return scraper.me().role is Role.METRICS
     except (FileNotFoundError, CredentialError):
         return False
 
 
-def _write_config(folder: Path, site_url: str, interval_s: int) -> None:
+def _write_config(folder: Path, client: Client, interval_s: int) -> None:
     config = yaml.safe_load((FOLDER / "prometheus" / "prometheus.yml").read_text())
-    url = httpx.URL(site_url)
+    url = httpx.URL(client.url)
     config["global"]["scrape_interval"] = f"{interval_s}s"
     config["scrape_configs"][0].update(
         scheme=url.scheme,
         metrics_path=url.path.rstrip("/") + "/metrics",
         static_configs=[{"targets": [url.netloc.decode()]}],
     )
+    if client.certificate:
+        # The site is on this machine, under an address that its certificate need not name.
+        config["scrape_configs"][0]["tls_config"] = {"insecure_skip_verify": True}
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config, sort_keys=False))
     shutil.copyfile(FOLDER / "prometheus" / "alerts.yml", folder / "alerts.yml")
 

@@ -18,6 +18,7 @@ NODE_ENV = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:1/",
     "ORT_DISABLE_TELEMETRY": "1",
     "RAY_AUTH_MODE": "token",
+    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "serve_app.intake.middlewares",
 }
 
 #: Also for every process, but the user's own value wins.
@@ -25,6 +26,8 @@ DEFAULT_ENV = {
     # Logs are bounded: each file rotates at 5 MiB and keeps one predecessor.
     "RAY_ROTATION_MAX_BYTES": str(5 * 2**20),
     "RAY_ROTATION_BACKUP_COUNT": "1",
+    # Machines get their Python's patches on different days.
+    "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
     # The workers are the product, not background jobs.
     "RAY_worker_niceness": "0",
     # Hosts and replicas run side by side, and each does only small matrix products.

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import re
 import signal
 import socket
 import ssl
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from cluster import logs, run_state
 from cluster.ray_start import cluster_ray, embedded_ray
+from cluster.watchdog import exiting_with_ray
 from crosscam.backbones import load_backbone
 from crosscam.camera.models import needed_files
 from crosscam.config import ServerConfig, SiteConfig
@@ -25,6 +27,7 @@ from serve_app.state import CloudState
 if TYPE_CHECKING:
     from cluster.supervisor import Supervisor
 
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _STEP_S = 0.5
 _STEPS_BETWEEN_CHORES = 600
 #: The site opens after this long even if some cameras are still starting.
@@ -68,6 +71,7 @@ def running_site(
     with ExitStack() as stack:
         stack.enter_context(run_state.exclusive(folder))
         _check_tls(config.server)
+        _publish_certificate(folder, config.server)
         port = free_port(config.server.host, config.server.port if port is None else port)
         server = config.server.model_copy(update={"port": port})
         config = config.model_copy(update={"server": server})
@@ -78,11 +82,16 @@ def running_site(
         stop_on_signals()
         stack.enter_context(cluster_ray(address) if address else embedded_ray(folder))
         stop_on_signals()  # Ray has put in a handler of its own.
-        from ray import serve
+        from ray import get_runtime_context, serve
 
         from cluster.supervisor import Supervisor
         from serve_app.deployment import deploy
 
+        def last_words(reason: str) -> None:
+            folder.url_file.unlink(missing_ok=True)
+            say(f"error: {reason}")
+
+        stack.enter_context(exiting_with_ray(get_runtime_context().get_node_id(), last_words))
         supervisor = Supervisor(folder, config, say)
         supervisor.step()
         if address:
@@ -141,6 +150,13 @@ def _check_tls(server: ServerConfig) -> None:
         except OSError as error:
             files = f"{server.tls.certificate} and {server.tls.key}"
             raise InputError(f"cannot use {files} for TLS: {error}") from None
+
+
+def _publish_certificate(folder: SiteFolder, server: ServerConfig) -> None:
+    """Leave out the rest of its chain, which vouches for other sites too, and any key."""
+    folder.certificate_file.unlink(missing_ok=True)
+    if server.tls and (first := _CERTIFICATE.search(server.tls.certificate.read_bytes())):
+        folder.certificate_file.write_bytes(first[0] + b"\n")
 
 
 def free_port(host: str, port: int) -> int:

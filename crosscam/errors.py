@@ -34,6 +34,12 @@ class NotFoundError(CrosscamError):
     status = 404
 
 
+class TooSlowError(CrosscamError):
+    """A request's body did not arrive in time; a retry may work."""
+
+    status = 408
+
+
 class ConflictError(CrosscamError):
     """The request contradicts what is already stored."""
 

@@ -59,9 +59,18 @@ class SiteFolder:
         return self.run_dir / "url"
 
     @property
+    def certificate_file(self) -> Path:
+        """Holds the certificate that the running site shows, if it uses TLS."""
+        return self.run_dir / "certificate.pem"
+
+    @property
     def refusal_file(self) -> Path:
         """Says why the running site has not taken up `site.yaml`, while that is so."""
         return self.run_dir / "refused"
+
+    def certificate(self) -> Path | None:
+        """Return the file by which a client on the head knows the site, whatever its name."""
+        return self.certificate_file if self.certificate_file.exists() else None
 
     def camera_dir(self, camera: str) -> Path:
         """Return a folder that is the camera's alone, whatever characters its name has."""

@@ -1,9 +1,9 @@
 # The environment of every node. `ray up` copies this file, and each node's ~/.bashrc reads it.
 
-# 1 encrypts the traffic between nodes. Run deploy/make-tls.sh first.
-export RAY_USE_TLS=0
+# 1 encrypts the traffic between nodes, with a certificate that the head makes.
+export RAY_USE_TLS=1
 
-# The Python that the nodes use: 3.11 or later, the same version on all.
+# The Python that the nodes use: 3.11 or later, the same minor version on all.
 export CROSSCAM_PYTHON=python3
 
 # Where the head finds packages. Any of pip's variables works here. On Linux, PyPI's torch brings

@@ -17,6 +17,20 @@ grep -qsxF "$line" ~/.bashrc || echo "$line" >> ~/.bashrc
 [ -d venv ] || "$CROSSCAM_PYTHON" -m venv venv
 pip() { python -m pip --disable-pip-version-check "$@"; }
 
+# Make the nodes' certificate, unless there is one for every address that lasts another year.
+# Edge nodes get it with the rest of deploy/.
+certify() {
+    local addresses address
+    addresses=$(python -c 'import sys, yaml
+provider = yaml.safe_load(sys.stdin)["provider"]
+print(provider["head_ip"], *provider["worker_ips"])' < ~/ray_bootstrap_config.yaml)
+    for address in $addresses; do
+        openssl verify -CAfile "$RAY_TLS_CA_CERT" -verify_ip "$address" \
+            -attime $(($(date +%s) + 365 * 86400)) "$RAY_TLS_SERVER_CERT" &> /dev/null ||
+            bash deploy/make-tls.sh $addresses
+    done
+}
+
 # Whatever may fail for want of a network comes before the running site is touched.
 if [ "$role" = head ]; then
     rm -rf wheels.new
@@ -33,4 +47,5 @@ pip install "${offline[@]}" 'crosscam[video]'
 if [ "$role" = head ]; then
     [ -f site/site.yaml ] || crosscam init site
     cp deploy/site.yaml site/site.yaml
+    if [ "$RAY_USE_TLS" = 1 ]; then certify; fi
 fi

@@ -10,6 +10,9 @@ from typing import Any
 import ray
 from fastapi import FastAPI
 from ray import serve
+from ray._common.network_utils import build_address
+from ray._common.tls_utils import add_port_to_grpc_server
+from ray.serve._private import replica
 
 from actors import board
 from actors.cloud import LocalCloud, RayCloud
@@ -31,6 +34,7 @@ class Api:
     """One replica."""
 
     def __init__(self, folder: SiteFolder, cloud: RayCloud) -> None:
+        _listen_on_this_node_only()
         self._app = create_app(SiteContext(folder, Network.connect(), cloud, _run_apart))
         gc.freeze()  # A full collection of all that was imported would stall a round.
 
@@ -61,6 +65,12 @@ def deploy(folder: SiteFolder, config: SiteConfig) -> None:
     )
     serve.run(api.bind(folder, cloud), name=APPLICATION)
     cloud.wait_until_ready()
+
+
+def _listen_on_this_node_only() -> None:
+    """Serve is about to open this replica's gRPC port on all interfaces, and has no setting."""
+    address = build_address(ray.util.get_node_ip_address(), 0)
+    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, address)
 
 
 def _open_state(folder: SiteFolder) -> LocalCloud[CloudState]:

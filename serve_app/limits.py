@@ -15,11 +15,7 @@ async def checked_body(
     """Read and check the body, and return a `receive` that hands it over again."""
     if headers.get("content-encoding", "identity") != "identity":
         raise InputError("a compressed body is not accepted; send it without Content-Encoding")
-    too_large = f"the body is larger than the limit of {most_bytes:,} bytes"
-    declared = headers.get("content-length", "")
-    if declared.isdecimal() and float(declared) > most_bytes:
-        raise TooLargeError(too_large)
-
+    check_size(headers, 0, most_bytes)
     chunks, size, more = [], 0, True
     while more:
         message = await receive()
@@ -28,8 +24,7 @@ async def checked_body(
         chunks.append(message.get("body", b""))
         more = message.get("more_body", False)
         size += len(chunks[-1])
-        if size > most_bytes:
-            raise TooLargeError(too_large)
+        check_size(headers, size, most_bytes)
     body = b"".join(chunks)
 
     if body and "json" in headers.get("content-type", "json").lower():
@@ -37,9 +32,23 @@ async def checked_body(
             check_json(body, limits)
         else:
             await run_in_threadpool(check_json, body, limits)
-    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+    return replaying([body], receive)
+
+
+def check_size(headers: Headers, received: int, most_bytes: int) -> None:
+    """Refuse a body that is too large, by what has come of it or by its declared length."""
+    declared = headers.get("content-length", "")
+    if max(received, float(declared) if declared.isdecimal() else 0) > most_bytes:
+        raise TooLargeError(f"the body is larger than the limit of {most_bytes:,} bytes")
+
+
+def replaying(chunks: list[bytes], receive: Receive) -> Receive:
+    """Return a `receive` that first hands over a body that was read, taking it from `chunks`."""
+    chunks.reverse()
 
     async def replay() -> Message:
-        return unread.pop() if unread else await receive()
+        if not chunks:
+            return await receive()
+        return {"type": "http.request", "body": chunks.pop(), "more_body": bool(chunks)}
 
     return replay

@@ -23,18 +23,19 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(CrosscamError)
     async def refuse(_: Request, error: CrosscamError) -> Response:
-        return _problem(error.status, str(error))
+        return problem(error.status, str(error))
 
     @app.exception_handler(RequestValidationError)
     async def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
-        return _problem(422, describe_faults(error.errors()))
+        return problem(422, describe_faults(error.errors()))
 
     @app.exception_handler(Exception)
     async def fail(_: Request, __: Exception) -> Response:
-        return _problem(500, "the site failed on this request; its log has the cause")
+        return problem(500, "the site failed on this request; its log has the cause")
 
 
-def _problem(status: int, detail: str) -> Response:
+def problem(status: int, detail: str) -> Response:
+    """Return a refusal."""
     body = json.dumps({"detail": " ".join(detail[:_MOST_CHARACTERS].splitlines())})
     headers = {"retry-after": "1"} if status in (429, 503) else None
     return Response(body, status, headers, "application/json")

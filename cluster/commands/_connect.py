@@ -76,7 +76,7 @@ class Target:
         token = (token or _read(token_file or folder.token_file)).strip()
         if not (token.isascii() and token.isprintable()):
             raise InputError("the token holds characters that no token has")
-        return Client(url, token)
+        return Client(url, token, certificate=None if self.url else folder.certificate())
 
 
 def client_command(command: Callable[..., None]) -> Callable[..., None]:

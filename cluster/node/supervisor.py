@@ -23,6 +23,7 @@ from filelock import Timeout
 from cluster import logs
 from cluster.node.files import NodeFiles, Plan
 from cluster.ray_env import node_env
+from cluster.watchdog import is_alive
 from crosscam.errors import ConflictError
 
 LOG_BYTES = 10_000_000
@@ -102,7 +103,7 @@ class _Supervisor:
         while self._watch(daemons, until=lambda: not paused()):
             site = self._spawn(command)
             pausing = self._watch([site, *daemons], until=paused)
-            _end(site, grace_s=SITE_GRACE_S if all(map(_alive, daemons)) else 0)
+            _end(site, grace_s=SITE_GRACE_S if all(map(is_alive, daemons)) else 0)
             if not pausing:
                 return
 
@@ -123,7 +124,7 @@ class _Supervisor:
         self, processes: list[psutil.Process], until: Callable[[], bool] = lambda: False
     ) -> bool:
         """Wait for `until()`. Return False if a process ends first, or the node is to stop."""
-        while not self._stopping.wait(0.25) and all(map(_alive, processes)):
+        while not self._stopping.wait(0.25) and all(map(is_alive, processes)):
             if until():
                 return True
         return False
@@ -133,12 +134,6 @@ class _Supervisor:
             for line in filter(None, map(str.rstrip, lines)):
                 self._last_line = line
                 _log.info("%s", line)
-
-
-def _alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return False
 
 
 def _end(process: psutil.Popen, grace_s: float) -> int | None:

@@ -19,6 +19,7 @@ class RequestLimits(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     body_mib: int = Field(default=64, ge=1, description="The size of a request's body.")
+    body_s: float = Field(default=600, gt=0, description="The time in which a body must arrive.")
     json_depth: int = Field(default=16, ge=8, le=200, description="Nesting in a JSON body.")
     json_values: int = Field(
         default=2_000_000, ge=1000, description="In a JSON body. A list or an object counts as ten."

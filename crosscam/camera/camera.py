@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from crosscam.ingest.runner import SourceRunner
 
 MB = 10**6
+_MOST_NAMED = 10
 _CONFLICT = "a sighting with this id is stored already, with other content"
 
 log = logging.getLogger(__name__)
@@ -128,6 +129,8 @@ class Camera:
             disk_free_bytes=disk.free,
             disk_total_bytes=disk.total,
             damaged=damage is not None,
+            set_aside=source.set_aside[:_MOST_NAMED] if source else (),
+            set_aside_count=len(source.set_aside) if source else 0,
             clock=self.gallery.clock.status(),
         )
 

@@ -112,4 +112,7 @@ class CameraStatus:
     disk_total_bytes: int = 0
     #: Whether its gallery is blank, or a read of it has met damage.
     damaged: bool = False
+    #: The first few of the files that its watched folder has set aside, and how many there are.
+    set_aside: tuple[str, ...] = ()
+    set_aside_count: int = 0
     clock: ClockStatus = field(default_factory=ClockStatus)

@@ -1,8 +1,10 @@
 """HTTP to one site: the credential, retries, and refusals raised as `crosscam.errors`."""
 
+import ssl
 import time
 from collections.abc import Collection, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -13,7 +15,7 @@ from crosscam import errors
 
 Reply = TypeVar("Reply")
 
-_RETRIED = {429, 502, 503}
+_RETRIED = {408, 429, 502, 503}
 _ERRORS = {
     kind.status: kind
     for kind in (
@@ -25,6 +27,7 @@ _ERRORS = {
         errors.NotFoundError,
         errors.StorageFullError,
         errors.TooLargeError,
+        errors.TooSlowError,
         errors.UnavailableError,
     )
 }
@@ -38,6 +41,14 @@ def segment(name: str) -> str:
 @cache
 def _adapter(reply: Any) -> TypeAdapter[Any]:
     return TypeAdapter(reply)
+
+
+def _trusting_only(certificate: Path) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.load_verify_locations(certificate)
+    return context
 
 
 def refusal(response: httpx.Response) -> errors.CrosscamError:
@@ -63,6 +74,8 @@ class Transport:
         timeout_s: How long to wait for one reply.
         retries: How often to repeat, with back-off, a request that is safe to repeat when the
             site is busy or does not answer.
+        certificate: A PEM file with the site's own certificate, to accept under any name, and
+            in place of any other.
         http: A client to use instead of a new one, for TLS settings or tests.
     """
 
@@ -73,12 +86,17 @@ class Transport:
         *,
         timeout_s: float = 300.0,
         retries: int = 4,
+        certificate: Path | None = None,
         http: httpx.Client | None = None,
     ) -> None:
         self.url = url.rstrip("/")
         self.retries = retries
         self._headers = {"authorization": f"Bearer {token}"} if token else {}
-        self._http = http or httpx.Client(timeout=httpx.Timeout(timeout_s, connect=10.0))
+        self.certificate = certificate
+        self._http = http or httpx.Client(
+            timeout=httpx.Timeout(timeout_s, connect=10.0),
+            verify=_trusting_only(certificate) if certificate else True,
+        )
 
     def request(
         self,
@@ -106,7 +124,7 @@ class Transport:
                     return response
                 raise refusal(response)
             except errors.CrosscamError as error:
-                refused_unread = error.status == 429
+                refused_unread = error.status in (408, 429)
                 if not (retries and error.status in _RETRIED and (repeatable or refused_unread)):
                     raise
             time.sleep(0.25 * 2 ** min(self.retries - retries, 4))

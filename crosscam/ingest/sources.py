@@ -28,7 +28,8 @@ class Receipt(Protocol):
     def refused(self) -> Sequence[Refusal]: ...
 
 
-#: Stores sightings, and returns once they are durable. A `CrosscamError` asks for a retry.
+#: Stores sightings, and returns once they are durable. An `InputError` refuses them all, and
+#: any other `CrosscamError` asks for a retry.
 Sink = Callable[[pa.Table], Receipt]
 
 
@@ -40,6 +41,7 @@ class SourceStatus:
         frames: Frames analysed.
         skipped_frames: Frames that were due for analysis, and dropped in order to keep up.
         refused: Files and rows that could not be stored.
+        set_aside: The files in a folder that could not be read, each with the reason.
         error: What is wrong now or, for a folder, with the latest file that was refused.
     """
 
@@ -48,6 +50,7 @@ class SourceStatus:
     skipped_frames: int = 0
     reconnects: int = 0
     refused: int = 0
+    set_aside: tuple[str, ...] = ()
     error: str | None = None
 
     @property
@@ -108,6 +111,8 @@ class SourceContext:
         while True:
             try:
                 refused = self.sink(table).refused
+            except InputError:
+                raise
             except CrosscamError as error:
                 self.status.error = f"cannot store sightings: {error}"
                 back_off.wait()

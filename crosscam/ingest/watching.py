@@ -1,13 +1,14 @@
 """Ingest the recordings, crops and tables that appear in a folder, each one once."""
 
 import json
+import logging
 import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from crosscam.errors import InputError, TooLargeError, UnavailableError
+from crosscam.errors import InputError, StorageFullError, TooLargeError, UnavailableError
 from crosscam.ingest.crop_files import NO_TIME, read_crop_files
 from crosscam.ingest.images import IMAGE_SUFFIXES
 from crosscam.ingest.recordings import recording_steps, start_of
@@ -18,8 +19,12 @@ from crosscam.records.tables import TABLE_SUFFIXES, TableReader
 from crosscam.records.validation import Checked
 
 BATCH_ROWS = 64
+#: How long a file that failed in an unforeseen way is left alone.
+RETRY_S = 600.0
 _POLL_S = 1.0
 _PREFIX = "file:"
+
+logger = logging.getLogger(__name__)
 
 
 class FolderWatcher:
@@ -37,6 +42,7 @@ class FolderWatcher:
             if key.startswith(_PREFIX)
         }
         self._first_seen: dict[tuple[Path, str], float] = {}
+        self._retry_at: dict[tuple[Path, str], float] = {}
 
     def watch(self) -> None:
         """Poll until told to stop, taking at most a tenth of the time for listing files."""
@@ -60,20 +66,63 @@ class FolderWatcher:
             if not self._saved(path, stamp).get("done")
         }
         settle_s = self._context.source.settle_s
-        ready = sorted(file for file, seen in self._first_seen.items() if listed - seen >= settle_s)
+        ready = sorted(
+            file
+            for file, seen in self._first_seen.items()
+            if listed - seen >= settle_s and listed >= self._retry_at.get(file, listed)
+        )
         images = [file for file in ready if file[0].suffix.lower() in IMAGE_SUFFIXES]
+        self._show_set_aside(stamps)
         for start in range(0, len(images), BATCH_ROWS):
-            self._ingest_images(images[start : start + BATCH_ROWS])
-        for path, stamp in ready:
-            try:
-                if path.suffix.lower() in VIDEO_SUFFIXES:
-                    self._ingest_recording(path, stamp)
-                elif path.suffix.lower() in TABLE_SUFFIXES:
-                    self._ingest_table(path, stamp)
-            except (InputError, TooLargeError) as error:
-                self._context.refuse(self._name(path), str(error).removeprefix(f"{path}: "))
-                self._save(path, stamp, done=True)
+            self._attempt(images[start : start + BATCH_ROWS])
+        for file in ready:
+            if file[0].suffix.lower() not in IMAGE_SUFFIXES:
+                self._attempt([file])
+        self._show_set_aside(stamps)
         return listed - began
+
+    def _attempt(self, files: list[tuple[Path, str]]) -> None:
+        """Ingest one file, or a batch of images. One that fails holds up no other."""
+        path, stamp = files[0]
+        try:
+            if path.suffix.lower() in VIDEO_SUFFIXES:
+                self._ingest_recording(path, stamp)
+            elif path.suffix.lower() in TABLE_SUFFIXES:
+                self._ingest_table(path, stamp)
+            else:
+                self._ingest_images(files)
+        except (StoppedError, UnavailableError, StorageFullError):
+            raise
+        except Exception as error:
+            if len(files) == 1:
+                self._set_aside(path, stamp, error)
+                return
+            for file in files:
+                self._attempt([file])
+
+    def _set_aside(self, path: Path, stamp: str, error: Exception) -> None:
+        """A refusal is final until the file changes. Any other failure may not be the file's."""
+        final = isinstance(error, InputError | TooLargeError)
+        if final:
+            reason = str(error).removeprefix(f"{path}: ")
+        else:
+            reason = f"reading it failed with {type(error).__name__}"
+            logger.error("camera %r could not read %r", self._context.camera, path, exc_info=error)
+            self._retry_at[path, stamp] = time.monotonic() + RETRY_S
+        self._context.refuse(self._name(path), reason)
+        self._save(path, stamp, **self._saved(path, stamp) | {"done": final, "problem": reason})
+
+    def _show_set_aside(self, present: dict[Path, str]) -> None:
+        status = self._context.status
+        failed = any("problem" in saved for saved in self._progress.values())
+        problems = {
+            f"{self._name(path)}: {problem}"
+            for path, stamp in (present.items() if failed else ())
+            if (problem := self._saved(path, stamp).get("problem"))
+        }
+        if status.error in set(status.set_aside) - problems:
+            status.error = None
+        status.set_aside = tuple(sorted(problems))
 
     def _list(self) -> Iterator[tuple[Path, str]]:
         """Yield each file to ingest and its stamp. Images under a table's folder are its own."""
@@ -149,7 +198,7 @@ class FolderWatcher:
         saved = self._progress.get(_PREFIX + self._name(path), {})
         return saved if saved.get("stamp") == stamp else {}
 
-    def _save(self, path: Path, stamp: str, **state: float) -> None:
+    def _save(self, path: Path, stamp: str, /, **state: object) -> None:
         key, value = _PREFIX + self._name(path), {"stamp": stamp, **state}
         self._context.progress[key] = json.dumps(value)
         self._progress[key] = value

@@ -22,6 +22,12 @@ def conditions(
         if camera.damaged:
             message = f"the gallery of {camera.name}: {camera.problem}"
             found.append(Condition(kind="damaged", subject=camera.name, message=message))
+        if camera.set_aside:
+            message = (
+                f"camera {camera.name} has set aside {camera.set_aside_count:,} of its folder's"
+                f" files; replace or remove them: {'; '.join(camera.set_aside)}"
+            )
+            found.append(Condition(kind="files_set_aside", subject=camera.name, message=message))
     if config.retention_s is None:
         found = [each for each in found if each.kind != "expiry_held"]
     return list({(each.kind, each.subject): each for each in found}.values())

@@ -79,3 +79,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The site has refused an edit to {{ $labels.subject }}.
+
+      - alert: FilesSetAside
+        expr: max by (subject) (crosscam_condition{kind="files_set_aside"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: Camera {{ $labels.subject }} cannot read some files in its folder.

@@ -21,14 +21,24 @@ def folder(crosscam, tmp_path):
     return folder
 
 
-def on_cluster(site, *arguments):
+#: The command line, on a Python that Ray takes for another patch release than the cluster's.
+OTHER_PATCH = """
+from ray._private import utils
+from cluster.cli import main
+ray, python = utils.compute_version_info()
+utils.compute_version_info = lambda: (ray, python + "9")
+main()
+"""
+
+
+def on_cluster(site, *arguments, program=("-m", "cluster")):
     address, env = joining(site)
-    command = [sys.executable, "-m", "cluster", *arguments, "--address", address]
+    command = [sys.executable, *program, *arguments, "--address", address]
     return subprocess.check_output(command, env=env, text=True)
 
 
-def test_backup_and_restore(site, folder, tmp_path):
-    on_cluster(site, "backup", folder.path, tmp_path / "copy")
+def test_backup_and_restore_also_with_another_patch_of_python(site, folder, tmp_path):
+    on_cluster(site, "backup", folder.path, tmp_path / "copy", program=("-c", OTHER_PATCH))
     assert [path.name for path in folder.camera_dir("gate").iterdir()] == ["gallery.sqlite"]
     shutil.rmtree(folder.cameras_dir)
     assert "Restored 1" in on_cluster(site, "restore", tmp_path / "copy", folder.path)

@@ -12,7 +12,7 @@ import pytest
 from crosscam.client.models import SearchRequest
 from crosscam.simulation.network import Content, Simulation
 from crosscam.simulation.scenario import Scenario
-from tests.cluster_up.installation import CAMERAS, DEADLINE_S, EAST, HEAD, WEST, Installation
+from tests.cluster_up.installation import CAMERAS, DEADLINE_S, EAST, HEAD, Installation
 from tests.cluster_up.machines import closed_network, ip
 from tests.waiting import wait_until
 
@@ -91,6 +91,15 @@ def test_the_site_is_reached_only_through_the_tunnel_and_ray_needs_its_token(clu
     check = f". crosscam/deploy/env.sh; ray health-check --address {HEAD}:6379"
     cluster.east.run(check)
     cluster.east.run(f"export RAY_AUTH_TOKEN=wrong; ! ({check})")
+
+
+def test_the_nodes_talk_tls_unasked(cluster):
+    tls = cluster.east.home / "crosscam" / "deploy" / "tls"
+    context = ssl.create_default_context(cafile=tls / "ca.pem")
+    context.load_cert_chain(tls / "node.pem", tls / "node.key")
+    context.set_alpn_protocols(["h2"])
+    with context.wrap_socket(socket.create_connection((HEAD, 6379)), server_hostname=HEAD) as link:
+        assert link.version().startswith("TLS")
 
 
 def test_usage_reports_are_off(cluster):
@@ -174,18 +183,9 @@ def test_ray_down_leaves_nothing_running_even_after_a_reboot(cluster):
     assert cluster.boot(cluster.east).wait(60) == 1
 
 
-def test_the_cluster_comes_up_again_with_tls(cluster, photo):
-    cluster.laptop.run(f"checkout/deploy/make-tls.sh {HEAD} {EAST} {WEST}")
-    cluster.edit("deploy/env.sh", "RAY_USE_TLS=0", "RAY_USE_TLS=1")
+def test_the_cluster_comes_up_again_and_replaces_a_certificate_that_lacks_a_node(cluster, photo):
+    cluster.laptop.run(f"checkout/deploy/make-tls.sh {HEAD} {EAST}")
     cluster.up()
     assert_whole(cluster, photo)
-
-    tls = cluster.checkout / "deploy" / "tls"
-    context = ssl.create_default_context(cafile=tls / "ca.pem")
-    context.load_cert_chain(tls / "node.pem", tls / "node.key")
-    context.set_alpn_protocols(["h2"])
-    with context.wrap_socket(socket.create_connection((HEAD, 6379)), server_hostname=HEAD) as link:
-        assert link.version().startswith("TLS")
-
     cluster.down()
     assert_nothing_runs(cluster)
