@@ -46,7 +46,8 @@ class SiteContext:
         audit: Any = StoreProxy(cloud, "audit")
         self.models = ModelStore(folder, self.backbone, audit, network.hosts.publish_model)
         trails = StoreProxy(cloud, "confirmations").trails
-        self.fitter = Fitter(folder, self.models, network, trails, run_apart)
+        count = StoreProxy(cloud, "metrics").record
+        self.fitter = Fitter(folder, self.models, network, trails, count, run_apart)
 
     @property
     def config(self) -> SiteConfig:

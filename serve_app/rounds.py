@@ -99,7 +99,7 @@ def _why_no_probability(query: Query, model: SiteModel | None) -> str:
     if query.strategy.order != "log-odds":
         return f"The strategy {query.strategy.name} gives none."
     if model is None:
-        return "The site has no model yet, and searches on appearance alone."
+        return "The site has no model, and searches on appearance alone."
     return "The site's model is not calibrated; that takes a new fit on several thousand sightings."
 
 

@@ -19,6 +19,7 @@ from crosscam.cloud.model_store import SITE, ModelStore
 from crosscam.config import SiteConfig
 from crosscam.errors import ConflictError, CrosscamError, InputError
 from crosscam.gallery.census import SLOT_S, Census
+from crosscam.monitoring.events import Event, SampleEvent
 from crosscam.site_folder import SiteFolder
 from crosscam.site_model import ClockFault, SiteModel
 
@@ -65,6 +66,7 @@ class Fitter:
 
     Attributes:
         trails: Returns where and when operators have confirmed each of their targets.
+        count: Adds events to the site's metrics.
         run_apart: Runs a function with its arguments in a process of low priority.
         clock: Returns UTC seconds.
     """
@@ -73,6 +75,7 @@ class Fitter:
     models: ModelStore
     galleries: Galleries
     trails: Callable[[], Trails]
+    count: Callable[[list[Event]], None]
     run_apart: Callable[..., Any]
     clock: Callable[[], float] = time.time
 
@@ -166,6 +169,7 @@ class Fitter:
             sample, missing = self.galleries.sample(job.limit, _clocks(rival, job.lags), job.seed)
             if sample is None:
                 raise InputError("no camera that answered has any sightings to fit on")
+            self.count([SampleEvent(sample.nbytes)])
             trails, fingerprint = self.trails(), self.models.record().fingerprint
             model = SiteModel.from_bytes(
                 self.run_apart(_fit, sample, fingerprint, trails, job.seed, rival)

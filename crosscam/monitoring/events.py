@@ -34,4 +34,10 @@ class BrowseEvent(NamedTuple):
     bytes_up: int
 
 
-Event = RoundEvent | MatchEvent | BrowseEvent
+class SampleEvent(NamedTuple):
+    """Cameras sent embeddings and times for a fit."""
+
+    bytes_up: int
+
+
+Event = SampleEvent | RoundEvent | MatchEvent | BrowseEvent

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.metrics_core import Metric
 
-from crosscam.monitoring.events import BrowseEvent, Event, MatchEvent, RoundEvent
+from crosscam.monitoring.events import BrowseEvent, Event, MatchEvent, RoundEvent, SampleEvent
 
 _ROUND_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30)
 _SEARCH_SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600)
@@ -34,6 +34,7 @@ class SiteTotals:
         self._crops = self._counter("uploaded_crops", "Crops uploaded, in rounds or browsing.")
         traffic = self._counter("search_bytes", "Bytes between cloud and cameras.", "direction")
         self._bytes_down, self._bytes_up = traffic.labels("down"), traffic.labels("up")
+        self._fit_bytes = self._counter("fit_bytes", "Bytes of the samples drawn for fits.")
         seconds = self._histogram("round_seconds", "Time to run a round.", _ROUND_SECONDS, "round")
         self._round_seconds = {True: seconds.labels("first"), False: seconds.labels("later")}
         self._asked = self._histogram("cameras_asked", "Cameras asked in a round.", _CAMERAS)
@@ -55,6 +56,8 @@ class SiteTotals:
             elif isinstance(event, BrowseEvent):
                 self._crops.inc(event.crops)
                 self._bytes_up.inc(event.bytes_up)
+            elif isinstance(event, SampleEvent):
+                self._fit_bytes.inc(event.bytes_up)
             else:
                 self._record_round(event)
 

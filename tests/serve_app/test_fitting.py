@@ -72,15 +72,6 @@ def gauges(local):
     }
 
 
-def test_a_fit_on_a_small_sample_does_not_replace_a_better_model(open_local):
-    with open_local() as local:
-        before = version(local)
-        response = local.http.post("/v1/model/fit", json={"sample": 300})
-        assert version(local) == before
-        assert response.status_code == 422 or response.json()["model"]["version"] == before
-        assert local.admin.site().fitting.last.outcome == "declined"
-
-
 def test_a_site_fits_itself_once_and_shows_and_audits_it(local):
     old, began = version(local), datetime.now(UTC)
     reply = local.admin.search(photo_request(local.truth))
@@ -100,6 +91,7 @@ def test_a_site_fits_itself_once_and_shows_and_audits_it(local):
     shown = gauges(local)
     assert (shown["model_check_score"], shown["self_fitting"]) == (0.75, 1)
     assert 0 <= shown["model_age_seconds"] <= (datetime.now(UTC) - began).total_seconds()
+    assert shown["fit_bytes"] > sampled * 4 * local.context.backbone.dimension
     limited = local.user("ann", cameras={local.cameras[0]}).site()
     assert limited.fitting == FittingInfo(state="on")
 

@@ -67,7 +67,7 @@ def test_without_a_model_a_cosine_is_not_given_as_a_probability(local):
     reply = local.admin.search(photo_request(local.truth, camera=None, time=None))
     assert {result.probability for result in reply.results} == {None}
     assert (reply.likely_match_remains, reply.remaining_probability) == (None, None)
-    assert "no model yet" in reply.why_no_probability
+    assert "has no model" in reply.why_no_probability
 
 
 def test_a_search_says_when_no_likely_match_remains(local):

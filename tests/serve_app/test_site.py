@@ -33,6 +33,16 @@ def test_a_damaged_model_or_another_backbones_is_refused_and_the_old_one_stays(l
     assert local.admin.site().model == before
 
 
+def test_a_fit_on_a_small_sample_does_not_replace_a_better_model(local):
+    before = local.admin.site().model
+    response = local.http.post("/v1/model/fit", json={"sample": 300})
+
+    assert local.admin.site().model.version == before.version
+    last = local.admin.site().fitting.last
+    assert last.outcome == "declined"
+    assert last.reason[1:-1] in response.text
+
+
 def test_the_openapi_document_has_the_routes_and_needs_no_credential(local):
     anonymous = {"authorization": ""}
     paths = local.http.get("/openapi.json", headers=anonymous).json()["paths"]
