@@ -8,7 +8,7 @@ from dashboards.queries import increase, mean, quantiles, rate
 
 def overview() -> Dashboard:
     """Return the view of the whole site."""
-    sent = f"sum({increase('search_bytes_total')}) - sum({increase('fit_bytes_total')})"
+    sent = f"(sum({increase('search_bytes_total')}) + sum({increase('fit_bytes_total')}))"
     recorded = f"sum({increase('camera_ingested_bytes_total')})"
     rows: dict[str, list] = {
         "In the chosen time": [
