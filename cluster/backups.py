@@ -13,6 +13,7 @@ from pathlib import Path
 from actors.nodes import Nodes
 from cluster import run_state
 from cluster.nodes import nodes_of
+from crosscam import reserve
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.database import has_content, install, partial_of, require_content, start_partial
 from crosscam.errors import ConflictError, DamagedError, InputError, UnavailableError
@@ -22,7 +23,14 @@ FORMAT = 1
 MANIFEST = "backup.json"
 _CHUNK_BYTES = 16 * 2**20
 #: Open searches hold crops and are short-lived, so they are left out, as SQLite's side files are.
-_LEFT_OUT = ("searches.sqlite", "*-wal", "*-shm", "*.new", "*.damaged")
+_LEFT_OUT = (
+    "searches.sqlite",
+    "*-wal",
+    "*-shm",
+    "*.new",
+    "*.damaged",
+    f"cloud/{reserve.FILE_NAME}",
+)
 
 
 @dataclass

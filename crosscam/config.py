@@ -22,6 +22,7 @@ from crosscam.records.times import zone_of
 from crosscam.search.query import DEFAULT_BUDGET
 from crosscam.search.strategy import Strategy
 
+MB = 10**6
 MAX_CAMERAS = 20_000
 _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 
@@ -156,6 +157,7 @@ class Limits(RequestLimits):
     batch_rows: int = Field(default=50_000, ge=1, description="Sightings in one request.")
     open_searches: int = Field(default=1000, ge=1, description="Open searches of one user.")
     min_free_disk_mb: int = Field(default=200, ge=0, description="Kept free on cameras' disks.")
+    reserve_mb: int = Field(default=100, ge=0, description="Held back on the head's disk.")
 
 
 class SampleQuery(Settings):

@@ -40,7 +40,6 @@ class Database:
     """One connection whose commits survive a crash and whose deletions are overwritten.
 
     Args:
-        path: None is in memory.
         schema: The SQL script that makes format 1.
         version: The format that the caller reads.
         upgrades: For each later format, the statements that lead to it from the one before.
@@ -48,7 +47,7 @@ class Database:
 
     def __init__(
         self,
-        path: Path | None,
+        path: Path,
         schema: str,
         version: int,
         upgrades: Mapping[int, Sequence[str]] | None = None,
@@ -62,6 +61,7 @@ class Database:
         self._schema, self._version, self._upgrades = schema, version, upgrades or {}
         self._loss = loss
         self._lock = threading.RLock()
+        self._in_transaction = self._scrub_after = False
         try:
             self._open()
         except DamagedError as error:
@@ -71,8 +71,15 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Hold the connection; commit on leaving, or roll back on an error."""
+        """Hold the connection; commit on leaving, or roll back on an error.
+
+        One that is opened inside another is part of that one.
+        """
         with self._lock:
+            if self._in_transaction:
+                yield self._connection
+                return
+            self._in_transaction, self._scrub_after = True, False
             try:
                 with _explained(self.path), self._connection:
                     yield self._connection
@@ -82,10 +89,17 @@ class Database:
                     raise
                 self._connection.close()
                 raise DamagedError(self._start_again(error)) from error
+            finally:
+                self._in_transaction = False
+            if self._scrub_after:
+                self.scrub()
 
     def scrub(self) -> None:
         """Empty the write-ahead log, so that deleted rows are left in no file; see `scrub_due`."""
         with self.transaction() as sql:
+            if sql.in_transaction:
+                self._scrub_after = True
+                return
             sql.execute(f"PRAGMA busy_timeout = {_SCRUB_PATIENCE_MS}")
             self.scrub_due = True
             try:
@@ -101,17 +115,14 @@ class Database:
         path = self.path
         try:
             with _explained(path):
-                if path:
-                    self._find_or_make(path)
+                self._find_or_make(path)
                 self._connection = sqlite3.connect(
-                    path or ":memory:", check_same_thread=False, timeout=_BUSY_MS / 1000
+                    path, check_same_thread=False, timeout=_BUSY_MS / 1000
                 )
                 self._connection.executescript(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                     "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;"
                 )
-                if not path:
-                    self._connection.executescript(f"{self._schema}; PRAGMA user_version = 1")
                 self._upgrade(self._connection)
         except sqlite3.DatabaseError as error:
             raise InputError(f"cannot open {path}: {error}") from error
@@ -153,7 +164,6 @@ class Database:
 
     def _start_again(self, cause: DamagedError) -> str:
         """The old file is not kept, because no erasure could reach what it holds."""
-        assert self.path is not None
         message = f"{self.path} was damaged, and an empty one has taken its place"
         log.error("%s: %s", message, cause.__cause__ or "it was blank")
         self.path.with_suffix(".damaged").touch(mode=0o600)
@@ -206,7 +216,7 @@ def _format(connection: sqlite3.Connection) -> int:
     return connection.execute("PRAGMA user_version").fetchone()[0]
 
 
-def _damaged(path: Path | None, sign: object) -> DamagedError:
+def _damaged(path: Path, sign: object) -> DamagedError:
     return DamagedError(
         f"{path} is damaged ({sign}): stop the site, move the file out of its folder,"
         " and run `crosscam restore BACKUP SITE`"
@@ -214,7 +224,7 @@ def _damaged(path: Path | None, sign: object) -> DamagedError:
 
 
 @contextmanager
-def _explained(path: Path | None) -> Iterator[None]:
+def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:

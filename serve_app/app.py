@@ -53,7 +53,7 @@ def create_app(site: SiteContext) -> FastAPI:
         return Health(ok=True)
 
     stores: dict[str, Any] = {
-        name: StoreProxy(site.cloud, name) for name in ("users", "audit", "cases")
+        name: StoreProxy(site.cloud, name) for name in ("users", "audit", "cases", "changes")
     }
     install(app, **stores, limits=site.config.limits)
     return app

@@ -48,9 +48,7 @@ def save_case(body: CaseRequest, user: Operator, site: Site, records: Records) -
         matches=sorted(matches, key=lambda match: match.time),
         zones={camera: site.config.zone_of(camera) for camera in cameras if camera},
     )
-    info = records.cases.save(case)
-    records.audit.record(user.name, "save case", case=case.case_id, search=case.search_id)
-    return info
+    return records.changes.save_case(case)
 
 
 @router.get("")
@@ -80,14 +78,10 @@ def export_case(case_id: str, user: Operator, records: Records) -> Response:
 @router.put("/{case_id}/shares")
 def share_case(case_id: str, body: Shares, user: Operator, records: Records) -> CaseInfo:
     """Set who, besides its owner, may open a case."""
-    records.users.require(body.users)
-    info = records.cases.share(user, case_id, body.users)
-    records.audit.record(user.name, "share case", case=case_id, users=info.shared_with)
-    return info
+    return records.changes.share_case(user, case_id, body.users)
 
 
 @router.delete("/{case_id}", status_code=204)
 def delete_case(case_id: str, user: Operator, records: Records) -> None:
     """Delete a case and its crops."""
-    records.cases.delete(user, case_id)
-    records.audit.record(user.name, "delete case", case=case_id)
+    records.changes.delete_case(user, case_id)

@@ -48,12 +48,12 @@ def survey(state: CloudState, erasures: Erasures) -> tuple[int, list[str]]:
 
 def order(state: CloudState, user: User, erasures: Erasures, reason: str) -> list[Order]:
     """Record erasures for good, and drop the cloud's copies."""
-    orders = state.erasures.add(erasures)
     what = {
         camera: list(erasure.ids) if erasure.ids else {"start": erasure.start, "end": erasure.end}
         for camera, erasure in erasures.items()
     }
     state.audit.record(user.name, "erase", reason=reason, sightings=what)
+    orders = state.erasures.add(erasures)
     catch_up(state)
     return orders
 
@@ -111,7 +111,9 @@ def deliver(site: SiteContext, cameras: Iterable[str]) -> tuple[dict[int, int], 
 
 
 def _resume(state: CloudState, camera: str, mark: str | None) -> list[Order]:
-    return state.erasures.resume(camera, mark)
+    if orders := state.erasures.resume(camera, mark):
+        state.reserve.make_room()  # The camera's gallery may be on the head's disk.
+    return orders
 
 
 @despite_damage

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from crosscam.config import MB
 from crosscam.errors import CrosscamError
 from serve_app import erasing
 from serve_app.context import SiteContext
@@ -40,6 +41,11 @@ class Housekeeper:
         _attempt(lambda: self._site.cloud.run(erasing.catch_up))
         erasing.deliver(self._site, self._site.cloud.run(_behind))
 
+    def refill_reserve(self) -> None:
+        """Hold back room on the head's disk, or take back what was given up while it was full."""
+        limits = self._site.config.limits
+        self._site.cloud.run(_refill, limits.reserve_mb * MB, limits.min_free_disk_mb * MB)
+
     def _expire_when_due(self) -> None:
         if time.monotonic() - self._expired_at > _EXPIRE_EVERY_S:
             self._expired_at = time.monotonic()
@@ -52,8 +58,9 @@ class Housekeeper:
             self._pushed = stamp
 
     def _run(self) -> None:
+        jobs = self.deliver_erasures, self._push_model, self._expire_when_due, self.refill_reserve
         while True:
-            for job in (self.deliver_erasures, self._push_model, self._expire_when_due):
+            for job in jobs:
                 _attempt(job)
             time.sleep(_TICK_S)
 
@@ -65,6 +72,10 @@ def _attempt(job: Callable[[], None]) -> None:
         log.warning("housekeeping must wait: %s", error)
     except Exception:
         log.exception("housekeeping failed")
+
+
+def _refill(state: CloudState, full_bytes: int, leave_free_bytes: int) -> None:
+    state.reserve.refill(full_bytes, leave_free_bytes)
 
 
 def _behind(state: CloudState) -> list[str]:

@@ -29,6 +29,11 @@ class Change(NamedTuple):
     copies: Sequence[Copy] = ()
     events: Sequence[Event] = ()
 
+    @property
+    def size_bytes(self) -> int:
+        """About what it takes on disk, where a copy has two pages besides its crop."""
+        return len(self.saved.state) + sum(len(copy.image or b"") + 8192 for copy in self.copies)
+
 
 def create(state: CloudState, change: Change, most_open: int) -> bool:
     """Store a new search. Return False if a retry of its request got there first."""
@@ -38,6 +43,7 @@ def create(state: CloudState, change: Change, most_open: int) -> bool:
     if state.searches.count(info.owner) >= most_open:
         raise TooManyRequestsError(f"a user has at most {most_open} open searches; close some")
     _refuse_erased(state, change)
+    state.reserve.require_room(change.size_bytes)
     query = info.query.model_dump(mode="json", exclude_none=True)
     state.audit.record(info.owner, "search", search=info.search_id, reason=info.reason, query=query)
     state.searches.put(change.saved, change.copies)
@@ -60,6 +66,7 @@ def swap(state: CloudState, user: User, change: Change, verdicts: Verdicts) -> b
     if current.revision != saved.revision - 1:
         return False
     _refuse_erased(state, change)
+    state.reserve.require_room(change.size_bytes)
     events = list(change.events)
     held = state.searches.copies(search_id, images=False) if verdicts else []
     by_rank = _by_rank(verdicts, held)

@@ -3,10 +3,12 @@
 from crosscam.access.audit import AuditLog
 from crosscam.access.users import UserStore
 from crosscam.cases.store import CaseStore
+from crosscam.cloud.audited import AuditedChanges
 from crosscam.cloud.confirmations import Confirmations
 from crosscam.cloud.erasures import ErasureLedger
 from crosscam.cloud.searches import SearchStore
 from crosscam.monitoring.totals import SiteTotals
+from crosscam.reserve import Reserve
 from crosscam.retention import RetentionClock
 from crosscam.site_folder import SiteFolder
 
@@ -16,9 +18,12 @@ class CloudState:
 
     def __init__(self, folder: SiteFolder) -> None:
         self.folder = folder
+        self.reserve = Reserve(folder.cloud_dir)
+        self.reserve.make_room()
         self.users = UserStore(folder.cloud_dir)
         self.audit = AuditLog(folder.cloud_dir)
         self.cases = CaseStore(folder.cloud_dir)
+        self.changes = AuditedChanges(self.users, self.cases, self.audit)
         self.searches = SearchStore(folder.cloud_dir)
         self.confirmations = Confirmations(folder.cloud_dir)
         self.erasures = ErasureLedger(folder.cloud_dir)

@@ -146,7 +146,8 @@ def recover(
     admins = [account.name for account in store.accounts() if account.role is Role.ADMIN]
     if not admins:
         raise InputError(f"{site.path} has no users; it was not made by 'crosscam init'")
-    issued = store.issue(admins[0])
-    AuditLog(site.cloud_dir).record(issued.user, "recover token", token_id=issued.id)
+    with store.atomically():
+        issued = store.issue(admins[0])
+        AuditLog(site.cloud_dir).record(issued.user, "recover token", token_id=issued.id)
     write_secret(site.token_file, issued.token)
     note(f"Wrote a new token of {issued.user} to {site.token_file}.")

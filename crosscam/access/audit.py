@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,9 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from crosscam.database import Database, Loss
-from crosscam.errors import ConflictError, StorageFullError
-
-MOST_UNWRITTEN = 10_000
+from crosscam.errors import ConflictError
+from crosscam.reserve import Reserve
 
 _SCHEMA = """
 CREATE TABLE entries (
@@ -49,37 +46,25 @@ class AuditLog:
 
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / "audit.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
-        self._unwritten: list[tuple[str, str, str, str]] = []
-        self._lock = threading.Lock()
+        self._reserve = Reserve(folder)
 
     def record(self, user: str, action: str, /, **details: Any) -> None:
         """Add an entry durably. `details` hold JSON's types, or times; bytes are refused.
 
-        On a full disk, up to `MOST_UNWRITTEN` entries wait in memory, so that searches go on.
+        Call it before the action takes effect: on a full disk it raises `StorageFullError`.
         """
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        text = json.dumps(details, default=datetime.isoformat)
-        with self._lock:
-            if len(self._unwritten) >= MOST_UNWRITTEN:
-                self._write()
-            self._unwritten.append((now, user, action, text))
-            with suppress(StorageFullError):
-                self._write()
-
-    def _write(self) -> None:
+        row = now, user, action, json.dumps(details, default=datetime.isoformat)
+        self._reserve.make_room()
         with self._database.transaction() as sql:
             sql.execute("BEGIN IMMEDIATE")
             last = sql.execute("SELECT number, hash FROM entries ORDER BY number DESC LIMIT 1")
-            length, digest = last.fetchone() or (0, _START)
-            for number, row in enumerate(self._unwritten, start=length + 1):
-                digest = _entry(number, *row, "").hash_after(digest)
-                sql.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", (number, *row, digest))
-        self._unwritten.clear()
+            length, previous = last.fetchone() or (0, _START)
+            digest = _entry(length + 1, *row, "").hash_after(previous)
+            sql.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", (length + 1, *row, digest))
 
     def entries(self, after: int = 0, limit: int = 1000) -> list[Entry]:
         """Return the first `limit` entries whose number is above `after`."""
-        with self._lock, suppress(StorageFullError):
-            self._write()
         with self._database.transaction() as sql:
             rows = sql.execute(
                 "SELECT * FROM entries WHERE number > ? ORDER BY number LIMIT ?", (after, limit)

@@ -10,6 +10,7 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -89,6 +90,10 @@ class UserStore:
     def __init__(self, folder: Path, clock: Callable[[], float] = time.time) -> None:
         self._database = Database(folder / "users.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
         self._clock = clock
+
+    def atomically(self) -> AbstractContextManager[object]:
+        """Keep the changes made inside only if it is left without an error."""
+        return self._database.transaction()
 
     def roster(self) -> dict[str, Credential]:
         """Return every credential by its digest, for a replica to keep at hand."""

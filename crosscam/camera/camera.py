@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from crosscam.backbones import Backbone
 from crosscam.camera.messages import Added, CameraStatus, Sighting
-from crosscam.config import SiteConfig
+from crosscam.config import MB, SiteConfig
 from crosscam.errors import DamagedError, StorageFullError
 from crosscam.gallery.durable import DurableGallery, Screened
 from crosscam.ingest.embedding import embed_table
@@ -22,7 +22,6 @@ from crosscam.site_folder import SiteFolder
 if TYPE_CHECKING:
     from crosscam.ingest.runner import SourceRunner
 
-MB = 10**6
 _MOST_NAMED = 10
 _CONFLICT = "a sighting with this id is stored already, with other content"
 

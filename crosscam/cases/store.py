@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from crosscam.access.roles import Role, User
@@ -30,6 +31,10 @@ class CaseStore:
 
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / "cases.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
+
+    def atomically(self) -> AbstractContextManager[object]:
+        """Keep the changes made inside only if it is left without an error."""
+        return self._database.transaction()
 
     def save(self, case: Case) -> CaseInfo:
         """Store a new case."""

@@ -8,7 +8,13 @@ from pydantic import ConfigDict, Field, model_validator
 from crosscam.client.wire import MAX_LIST, Box, Image, Model, Name, Reason, SightingRef
 
 ConditionKind = Literal[
-    "clock_stepped", "expiry_held", "damaged", "store_reset", "settings_refused", "files_set_aside"
+    "clock_stepped",
+    "expiry_held",
+    "damaged",
+    "store_reset",
+    "settings_refused",
+    "files_set_aside",
+    "reserve_low",
 ]
 
 

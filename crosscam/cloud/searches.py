@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crosscam.client.models import Result, SearchInfo, Verdict
 from crosscam.cloud.selection import Selection
 from crosscam.database import PADDING, Database, Loss
-from crosscam.errors import StorageFullError
+from crosscam.reserve import Reserve
 from crosscam.search.state import SearchState
 
 _SCHEMA = f"""
@@ -80,21 +80,19 @@ class Copy(NamedTuple):
 
 
 class SearchStore:
-    """Searches on disk or, while the disk is full, in memory. One thread uses it at a time."""
+    """Open searches on disk. One thread uses it at a time."""
 
     def __init__(self, folder: Path) -> None:
-        self._disk = Database(folder / "searches.sqlite", _SCHEMA, 1, loss=Loss.START_AGAIN)
-        self._memory = Database(None, _SCHEMA, version=1)
-        with self._disk.transaction() as sql:
+        self._database = Database(folder / "searches.sqlite", _SCHEMA, 1, loss=Loss.START_AGAIN)
+        self._reserve = Reserve(folder)
+        with self._database.transaction() as sql:
             # A commit still survives a kill; a power cut may cost a search its last rounds.
             sql.execute("PRAGMA synchronous = NORMAL")
-        #: Searches whose rows on disk are out of date, and could not be deleted for lack of room.
-        self._stale: set[str] = set()
 
     def get(self, search_id: str) -> Saved | None:
         """Return a search, or None if it is not open."""
         query = f"SELECT {', '.join(Saved._fields)} FROM searches WHERE id = ?"
-        with self._home(search_id).transaction() as sql:
+        with self._database.transaction() as sql:
             row = sql.execute(query, (search_id,)).fetchone()
         return row and Saved(row[0], row[1], SearchInfo.model_validate_json(row[2]), *row[3:])
 
@@ -106,17 +104,13 @@ class SearchStore:
 
     def count(self, owner: str) -> int:
         """Return how many searches a user has open."""
-        if self._stale:
-            return len(self._select("SELECT id FROM searches WHERE owner = ?", owner))
-        with self._disk.transaction() as sql:
-            (count,) = sql.execute("SELECT count(*) FROM searches WHERE owner = ?", (owner,))
-        return count[0]
+        return self._select("SELECT count(*) FROM searches WHERE owner = ?", owner)[0][0]
 
     def copies(self, search_id: str, *, first_round: int = QUERY, images: bool) -> list[Copy]:
         """Return what a search holds from `first_round` on, in the order of upload."""
         columns = ", ".join([*Copy._fields[:-1], "image" if images else "NULL"])
         query = f"SELECT {columns} FROM copies WHERE search = ? AND round >= ? ORDER BY rank"
-        with self._home(search_id).transaction() as sql:
+        with self._database.transaction() as sql:
             return [Copy(*row) for row in sql.execute(query, (search_id, first_round))]
 
     def put(
@@ -126,23 +120,29 @@ class SearchStore:
         verdicts: Mapping[int, Verdict | None] | None = None,
     ) -> None:
         """Write a search, its new copies, and verdicts by rank, all or nothing."""
-        search_id = saved.info.search_id
-        try:
-            _write(self._home(search_id), saved, copies, verdicts or {})
-        except StorageFullError:
-            held = self.copies(search_id, images=True)
-            _write(self._memory, saved, [*held, *copies], verdicts or {})
-            self._stale.add(search_id)
+        info = saved.info
+        row = (saved.revision, saved.request, saved.matched, saved.earliest, info.model_dump_json())
+        with self._database.transaction() as sql:
+            sql.execute(
+                f"INSERT INTO searches (id, owner, {_CHANGING}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                f" ON CONFLICT DO UPDATE SET ({_CHANGING}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                (info.search_id, info.owner, time.time(), *row, saved.state),
+            )
+            sql.executemany(
+                f"INSERT INTO copies (search, {', '.join(Copy._fields)})"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [(info.search_id, *copy) for copy in copies],
+            )
+            sql.executemany(
+                "UPDATE copies SET verdict = ? WHERE search = ? AND rank = ?",
+                [(verdict, info.search_id, rank) for rank, verdict in (verdicts or {}).items()],
+            )
 
     def delete(self, search_id: str) -> None:
         """Close a search and drop its copies."""
-        try:
-            for database in (self._memory, self._disk):
-                with database.transaction() as sql:
-                    sql.execute("DELETE FROM searches WHERE id = ?", (search_id,))
-            self._stale.discard(search_id)
-        except StorageFullError:
-            self._stale.add(search_id)
+        self._reserve.make_room()
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM searches WHERE id = ?", (search_id,))
 
     def idle(self, since: float) -> list[str]:
         """Return the searches that have not changed since a time."""
@@ -168,7 +168,8 @@ class SearchStore:
     def drop_copies(self, saved: Saved, ranks: Sequence[int]) -> None:
         """Delete some copies, and put in place a state that no longer holds their vectors."""
         search_id = saved.info.search_id
-        with self._home(search_id).transaction() as sql:
+        self._reserve.make_room()
+        with self._database.transaction() as sql:
             rows = [(search_id, rank) for rank in ranks]
             sql.executemany("DELETE FROM copies WHERE search = ? AND rank = ?", rows)
             update = "UPDATE searches SET revision = ?, earliest = ?, state = ? WHERE id = ?"
@@ -176,42 +177,8 @@ class SearchStore:
 
     def scrub(self) -> None:
         """Leave what was deleted in no file. Raises StorageFullError if that must wait."""
-        with self._disk.transaction() as sql:
-            sql.executemany("DELETE FROM searches WHERE id = ?", [(id_,) for id_ in self._stale])
-        with self._memory.transaction() as sql:
-            self._stale &= {row[0] for row in sql.execute("SELECT id FROM searches")}
-        self._disk.scrub()
-
-    def _home(self, search_id: str) -> Database:
-        return self._memory if search_id in self._stale else self._disk
+        self._database.scrub()
 
     def _select(self, query: str, *values: object) -> list[sqlite3.Row]:
-        """Run a query, whose first column is a search's id, on the disk and the memory."""
-        with self._disk.transaction() as disk, self._memory.transaction() as memory:
-            current = [row for row in disk.execute(query, values) if row[0] not in self._stale]
-            return current + memory.execute(query, values).fetchall()
-
-
-def _write(
-    database: Database,
-    saved: Saved,
-    copies: Sequence[Copy],
-    verdicts: Mapping[int, Verdict | None],
-) -> None:
-    info = saved.info
-    row = (saved.revision, saved.request, saved.matched, saved.earliest, info.model_dump_json())
-    with database.transaction() as sql:
-        sql.execute(
-            f"INSERT INTO searches (id, owner, {_CHANGING}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            f" ON CONFLICT DO UPDATE SET ({_CHANGING}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-            (info.search_id, info.owner, time.time(), *row, saved.state),
-        )
-        sql.executemany(
-            f"INSERT INTO copies (search, {', '.join(Copy._fields)})"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [(info.search_id, *copy) for copy in copies],
-        )
-        sql.executemany(
-            "UPDATE copies SET verdict = ? WHERE search = ? AND rank = ?",
-            [(verdict, info.search_id, rank) for rank, verdict in verdicts.items()],
-        )
+        with self._database.transaction() as sql:
+            return sql.execute(query, values).fetchall()

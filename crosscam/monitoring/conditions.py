@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from crosscam import reserve
 from crosscam.camera.messages import CameraStatus
 from crosscam.client.site_models import Condition
-from crosscam.config import SiteConfig
+from crosscam.config import MB, SiteConfig
 from crosscam.retention import ClockStatus
 from crosscam.site_folder import SiteFolder
 
@@ -16,7 +17,7 @@ def conditions(
     folder: SiteFolder, config: SiteConfig, head: ClockStatus, cameras: Sequence[CameraStatus]
 ) -> list[Condition]:
     """Return the site's conditions, one for each kind and subject. Call it on the head."""
-    found = [*_of_files(folder), *_of_clock(HEAD, head)]
+    found = [*_of_files(folder), *_of_reserve(folder, config), *_of_clock(HEAD, head)]
     for camera in cameras:
         found += _of_clock(camera.node or HEAD, camera.clock)
         if camera.damaged:
@@ -47,6 +48,16 @@ def _of_clock(node: str, clock: ClockStatus) -> Iterator[Condition]:
             " correct the clock, or run `crosscam clock trust`"
         )
         yield Condition(kind="expiry_held", subject=node, message=message)
+
+
+def _of_reserve(folder: SiteFolder, config: SiteConfig) -> Iterator[Condition]:
+    path, full_mb = folder.cloud_dir / reserve.FILE_NAME, config.limits.reserve_mb
+    if path.exists() and (left_mb := path.stat().st_size // MB) < full_mb:
+        message = (
+            f"the head's disk is full, and {left_mb} MB of its reserve of {full_mb} MB are left;"
+            " make room before searches are refused"
+        )
+        yield Condition(kind="reserve_low", subject=HEAD, message=message)
 
 
 def _of_files(folder: SiteFolder) -> Iterator[Condition]:

@@ -85,3 +85,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Camera {{ $labels.subject }} cannot read some files in its folder.
+
+      - alert: ReserveInUse
+        expr: max by (subject) (crosscam_condition{kind="reserve_low"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The disk of {{ $labels.subject }} is full, and the site is using up its reserve.

@@ -24,8 +24,7 @@ def sign_in(
     _: Annotated[str, Header(alias=CONSOLE_HEADER, description="Any value.")],
 ) -> User:
     """Trade a token, or a link's code, for a session cookie."""
-    user, secret = records.users.sign_in(digest(body.secret.strip()))
-    records.audit.record(user.name, "sign in")
+    user, secret = records.changes.sign_in(digest(body.secret.strip()))
     # Behind a proxy that provides TLS, only the browser knows the scheme.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(

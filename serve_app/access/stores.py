@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 from crosscam.access.audit import AuditLog
 from crosscam.access.users import UserStore
 from crosscam.cases.store import CaseStore
+from crosscam.cloud.audited import AuditedChanges
 from serve_app.access.roster import Roster
 
 
@@ -18,6 +19,7 @@ class Stores:
     users: UserStore
     audit: AuditLog
     cases: CaseStore
+    changes: AuditedChanges
     roster: Roster
 
 

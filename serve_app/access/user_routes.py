@@ -1,6 +1,6 @@
 """The admin's routes: users, their tokens, and the audit log."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 
@@ -8,16 +8,11 @@ from crosscam.access.audit import Entry
 from crosscam.access.roles import Rights, User, UserName
 from crosscam.access.users import Account, IssuedToken
 from serve_app.access.callers import Admin
-from serve_app.access.stores import Records, Stores
+from serve_app.access.stores import Records
 
 router = APIRouter(prefix="/v1", tags=["users"])
 
 Named = Annotated[UserName, Path()]
-
-
-def _changed(records: Stores, admin: User, action: str, **details: Any) -> None:
-    records.roster.forget()
-    records.audit.record(admin.name, action, **details)
 
 
 @router.get("/users")
@@ -29,8 +24,8 @@ def list_users(_: Admin, records: Records) -> list[Account]:
 @router.post("/users", status_code=201)
 def add_user(user: User, admin: Admin, records: Records) -> IssuedToken:
     """Add a user. The reply is the only place where their first token is shown."""
-    issued = records.users.add(user)
-    _changed(records, admin, "add user", **user.model_dump(mode="json"), token_id=issued.id)
+    issued = records.changes.add_user(admin, user)
+    records.roster.forget()
     return issued
 
 
@@ -38,31 +33,31 @@ def add_user(user: User, admin: Admin, records: Records) -> IssuedToken:
 def change_user(name: Named, rights: Rights, admin: Admin, records: Records) -> User:
     """Replace a user's role and cameras."""
     user = User(name=name, **dict(rights))
-    records.users.change(user)
-    _changed(records, admin, "change user", **user.model_dump(mode="json"))
+    records.changes.change_user(admin, user)
+    records.roster.forget()
     return user
 
 
 @router.delete("/users/{name}", status_code=204)
 def remove_user(name: Named, admin: Admin, records: Records) -> None:
     """Remove a user, ending their tokens and sessions. The name cannot be used again."""
-    records.users.remove(name)
-    _changed(records, admin, "remove user", name=name)
+    records.changes.remove_user(admin, name)
+    records.roster.forget()
 
 
 @router.post("/users/{name}/tokens", status_code=201)
 def issue_token(name: Named, admin: Admin, records: Records) -> IssuedToken:
     """Give a user a further token."""
-    issued = records.users.issue(name)
-    _changed(records, admin, "issue token", name=name, token_id=issued.id)
+    issued = records.changes.issue_token(admin, name)
+    records.roster.forget()
     return issued
 
 
 @router.delete("/users/{name}/tokens/{token_id}", status_code=204)
 def revoke_token(name: Named, token_id: str, admin: Admin, records: Records) -> None:
     """Revoke a token, and the sessions that were opened with it."""
-    records.users.revoke(name, token_id)
-    _changed(records, admin, "revoke token", name=name, token_id=token_id)
+    records.changes.revoke_token(admin, name, token_id)
+    records.roster.forget()
 
 
 @router.get("/audit")

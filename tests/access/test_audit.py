@@ -4,9 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from crosscam.access import audit
 from crosscam.access.audit import AuditLog, read_all, verify
-from crosscam.errors import ConflictError, StorageFullError
+from crosscam.errors import ConflictError
 
 
 @pytest.fixture
@@ -65,19 +64,3 @@ def test_an_image_is_refused(log):
     with pytest.raises(TypeError):
         log.record("ann", "search", image=b"\xff\xd8")
     assert len(log.entries()) == 5
-
-
-def test_entries_wait_out_a_full_disk_up_to_a_limit(log, monkeypatch):
-    def limit_pages(count):
-        with log._database.transaction() as sql:
-            sql.execute(f"PRAGMA max_page_count = {count}")
-
-    monkeypatch.setattr(audit, "MOST_UNWRITTEN", 3)
-    limit_pages(1)
-    for _ in range(3):
-        log.record("ann", "search", reason="x" * 5000)
-    with pytest.raises(StorageFullError):
-        log.record("ann", "search")
-    assert len(log.entries()) == 5
-    limit_pages(1000)
-    assert verify(log.entries())[0] == 8

@@ -79,6 +79,7 @@ tests:
       - {series: 'crosscam_condition{kind="store_reset", subject="x3"}', values: 1 1 stale}
       - {series: 'crosscam_condition{kind="settings_refused", subject="x4"}', values: 1 1 stale}
       - {series: 'crosscam_condition{kind="files_set_aside", subject="x5"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="reserve_low", subject="x6"}', values: 1 1 stale}
     alert_rule_test:
       - {alertname: FilesSetAside, eval_time: 3m}
       - alertname: FilesSetAside
@@ -87,6 +88,13 @@ tests:
           - exp_labels: {severity: warning, subject: x5}
             exp_annotations:
               summary: Camera x5 cannot read some files in its folder.
+      - {alertname: ReserveInUse, eval_time: 3m}
+      - alertname: ReserveInUse
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, subject: x6}
+            exp_annotations:
+              summary: The disk of x6 is full, and the site is using up its reserve.
       - {alertname: ClockStepped, eval_time: 3m}
       - alertname: ClockStepped
         eval_time: 1m

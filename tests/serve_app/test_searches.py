@@ -271,19 +271,3 @@ def test_open_searches_are_limited(open_local):
             local.admin.search(request)
         local.admin.close_search(first.search_id)
         assert local.admin.search(request).round == 1
-
-
-def test_searches_go_on_while_the_disk_is_full(local):
-    first = local.admin.search(photo_request(local.truth))
-    with local.state.searches._disk.transaction() as sql:
-        sql.execute("PRAGMA max_page_count = 1")  # SQLite keeps the pages that it has.
-
-    second = local.admin.next_round(first, confirm=first.results[:1])
-    new = local.admin.search(photo_request(local.truth, 1))
-    local.state.searches.scrub()
-
-    assert len(local.state.searches._stale) == 2
-    detail = local.admin.get_search(first.search_id)
-    assert names(detail.results) == names(first.results + second.results)
-    assert detail.results[0].verdict == "confirmed"
-    assert [info.search_id for info in local.admin.searches()] == [new.search_id, first.search_id]

@@ -12,6 +12,7 @@ from crosscam.access.audit import AuditLog
 from crosscam.access.limits import MIB, RequestLimits
 from crosscam.access.users import Kind, UserStore, create_admin, digest
 from crosscam.cases.store import CaseStore
+from crosscam.cloud.audited import AuditedChanges
 from serve_app.access.gate import CONSOLE_HEADER, COOKIE
 from serve_app.access.install import install
 from serve_app.access.roster import MAX_AGE_S, Roster
@@ -41,7 +42,7 @@ def replica(tmp_path):
 
         stores = {"users": UserStore, "audit": AuditLog, "cases": CaseStore}
         opened = {name: store(tmp_path) for name, store in stores.items()}
-        install(app, **opened, limits=RequestLimits(**limits))
+        install(app, **opened, changes=AuditedChanges(**opened), limits=RequestLimits(**limits))
         return TestClient(app)
 
     return start
