@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 RANKS = (1, 5, 10)
 RECALL_ROUNDS = 50
-PROBABILITY_EDGES = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+PROBABILITY_EDGES = tuple(tenth / 10 for tenth in range(11))
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def summarise(outcomes: Sequence[Outcome], budget: int) -> Metrics:
     if desired := [outcome.desired_rank for outcome in outcomes if outcome.desired_rank]:
         metrics.pR, metrics.mpR = _within(np.array(desired), RANKS), float(np.mean(desired))
     if counts := [outcome.calibration for outcome in outcomes if outcome.calibration is not None]:
-        metrics.calibration = _bands(np.sum(counts, axis=0))
+        metrics.calibration = bands(np.sum(counts, axis=0))
     return metrics
 
 
@@ -95,7 +95,8 @@ def _within(places: NDArray[np.int64], limits: Sequence[int]) -> dict[int, float
     return {limit: 100 * float(np.mean(places <= limit)) for limit in limits}
 
 
-def _bands(counts: NDArray[np.float64]) -> list[Band]:
+def bands(counts: NDArray[np.float64]) -> list[Band]:
+    """Return the bands that hold anything, given a sum of `calibration_counts`."""
     edges = PROBABILITY_EDGES
     return [
         Band(low=low, high=high, results=n, mean_probability=total / n, true_share=true / n)
