@@ -13,11 +13,11 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from crosscam.client.site_models import FitReply, FittingInfo, LastFit
-from crosscam.cloud.fit_schedule import Baseline, Cause, LagWatch, Outcome, Schedule
+from crosscam.cloud.fit_schedule import PATIENCE_S, Baseline, Cause, LagWatch, Outcome, Schedule
 from crosscam.cloud.model_info import check_info
 from crosscam.cloud.model_store import SITE, ModelStore
 from crosscam.config import SiteConfig
-from crosscam.errors import ConflictError, CrosscamError, InputError
+from crosscam.errors import ConflictError, CrosscamError, InputError, StorageFullError
 from crosscam.gallery.census import SLOT_S, Census
 from crosscam.monitoring.events import Event, SampleEvent
 from crosscam.site_folder import SiteFolder
@@ -123,6 +123,10 @@ class Fitter:
         while self.galleries.config.fitting.automatic:
             try:
                 self.step()
+            except StorageFullError as error:
+                # The failure could not be noted either, so the schedule would fit again at once.
+                log.warning("the site cannot keep a new model: %s", error)
+                time.sleep(PATIENCE_S)
             except CrosscamError as error:
                 log.warning("the site did not fit itself: %s", error)
             except Exception:
