@@ -15,7 +15,7 @@ from cluster import run_state
 from cluster.nodes import nodes_of
 from crosscam import reserve
 from crosscam.config import CameraConfig, SiteConfig
-from crosscam.database import has_content, install, partial_of, require_content, start_partial
+from crosscam.database_files import has_content, install, partial_of, require_content, start_partial
 from crosscam.errors import ConflictError, DamagedError, InputError, UnavailableError
 from crosscam.site_folder import SiteFolder
 
@@ -29,6 +29,7 @@ _LEFT_OUT = (
     "*-shm",
     "*.new",
     "*.damaged",
+    "*.broken",
     f"cloud/{reserve.FILE_NAME}",
 )
 

@@ -1,7 +1,6 @@
 """A durable, owner-only SQLite file with a format version, shared by threads."""
 
 import logging
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,15 +8,14 @@ from contextlib import closing, contextmanager
 from enum import Enum, auto
 from pathlib import Path
 
-from crosscam.errors import DamagedError, InputError, StorageFullError
+from crosscam.database_files import explained, format_of, install, require_content, start_partial
+from crosscam.errors import DamagedError, InputError
 
 #: A column to put before a value that must leave no copy once it is deleted. SQLite keeps the
 #: start of a row in a tree page, where a rebalancing can leave a stale copy. A page of zeros pushes
 #: the value into overflow pages, which never move, and which `secure_delete` overwrites.
 PADDING = "padding BLOB DEFAULT (zeroblob(4096))"
 
-_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _BUSY_MS = 30_000
 #: Long enough for a search's read to end. A backup's is not waited for.
 _SCRUB_PATIENCE_MS = 250
@@ -30,7 +28,8 @@ class Loss(Enum):
 
     #: Damage is an error. The owner knows whether the file should exist.
     REPORT = auto()
-    #: Both are errors. A `.made` file beside it says that it has existed.
+    #: Both are errors. A `.made` file beside it says that it has existed, and a `.broken` one
+    #: tells of damage that was met since it was opened.
     REFUSE = auto()
     #: Start empty. After damage, a `.damaged` file beside it says so.
     START_AGAIN = auto()
@@ -81,14 +80,11 @@ class Database:
                 return
             self._in_transaction, self._scrub_after = True, False
             try:
-                with _explained(self.path), self._connection:
+                with self._connection:
                     yield self._connection
-            except DamagedError as error:
-                if self._loss is not Loss.START_AGAIN:
-                    self.damage = str(error)
+            except sqlite3.DatabaseError:
+                with self._noting_damage(), explained(self.path):
                     raise
-                self._connection.close()
-                raise DamagedError(self._start_again(error)) from error
             finally:
                 self._in_transaction = False
             if self._scrub_after:
@@ -111,10 +107,23 @@ class Database:
         with self._lock:
             self._connection.close()
 
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except DamagedError as error:
+            if self._loss is Loss.START_AGAIN:
+                self._connection.close()
+                raise DamagedError(self._start_again(error)) from error
+            self.damage = str(error)
+            if self._loss is Loss.REFUSE:
+                self.path.with_suffix(".broken").write_text(self.damage)
+            raise
+
     def _open(self) -> None:
         path = self.path
         try:
-            with _explained(path):
+            with explained(path):
                 self._find_or_make(path)
                 self._connection = sqlite3.connect(
                     path, check_same_thread=False, timeout=_BUSY_MS / 1000
@@ -145,15 +154,16 @@ class Database:
                 )
                 self._upgrade(new)
             install(path)
-        if self._loss is Loss.REFUSE and not made.exists():
+        if self._loss is Loss.REFUSE:
             made.touch(mode=0o600)
+            path.with_suffix(".broken").unlink(missing_ok=True)
 
     def _upgrade(self, connection: sqlite3.Connection) -> None:
-        if _format(connection) == self._version:
+        if format_of(connection) == self._version:
             return
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            if (found := _format(connection)) > self._version:
+            if (found := format_of(connection)) > self._version:
                 raise InputError(
                     f"{self.path} has format {found}; this release reads {self._version}"
                 )
@@ -170,67 +180,3 @@ class Database:
         self.path.unlink()
         self._open()
         return message
-
-
-def has_content(path: Path) -> bool:
-    """Say whether a store's file exists and is not blank. SQLite takes a blank one for new."""
-    if not path.exists() or path.stat().st_size == 0:
-        return False
-    with closing(sqlite3.connect(path)) as connection, _explained(path):
-        return _format(connection) > 0
-
-
-def require_content(path: Path) -> None:
-    """Refuse a store's file that is blank, or is no database."""
-    if not has_content(path):
-        raise _damaged(path, "it is empty" if path.exists() else "it is gone")
-
-
-def partial_of(path: Path) -> Path:
-    """Return where a database is written before `install` puts it at `path`."""
-    return path.with_name(f"{path.name}.new")
-
-
-def start_partial(path: Path) -> Path:
-    """Make `partial_of(path)` an empty, owner-only file, and return it."""
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    partial = partial_of(path)
-    partial.unlink(missing_ok=True)
-    partial.touch(mode=0o600)
-    return partial
-
-
-def install(path: Path) -> None:
-    """Put a finished database in place. An old write-ahead log would corrupt it."""
-    for suffix in ("-wal", "-shm"):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
-    partial_of(path).replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
-
-
-def _format(connection: sqlite3.Connection) -> int:
-    return connection.execute("PRAGMA user_version").fetchone()[0]
-
-
-def _damaged(path: Path, sign: object) -> DamagedError:
-    return DamagedError(
-        f"{path} is damaged ({sign}): stop the site, move the file out of its folder,"
-        " and run `crosscam restore BACKUP SITE`"
-    )
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0)
-        if code in _NO_ROOM:
-            raise StorageFullError("the disk is full, or refused a write") from error
-        if code & 0xFF in _DAMAGE:
-            raise _damaged(path, error) from error
-        raise

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from crosscam.config import MB
 from crosscam.errors import CrosscamError
@@ -14,6 +14,8 @@ from serve_app.state import CloudState
 
 _TICK_S = 1.0
 _EXPIRE_EVERY_S = 10.0
+#: A node can come back with an older gallery than it had, as from an image of its disk.
+_ASK_CAMERAS_EVERY_S = 60.0
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +27,7 @@ class Housekeeper:
         self._site = site
         self._pushed = site.models.stamp()
         self._expired_at = -math.inf
+        self._asked_at = time.monotonic()
         site.cloud.run(_close_other_backbones, site.backbone.fingerprint)
 
     def start(self) -> None:
@@ -39,7 +42,10 @@ class Housekeeper:
     def deliver_erasures(self) -> None:
         """Pass on the erasures that a camera, or the cloud's own stores, have not carried out."""
         _attempt(lambda: self._site.cloud.run(erasing.catch_up))
-        erasing.deliver(self._site, self._site.cloud.run(_behind))
+        doubted: Sequence[str] = ()
+        if time.monotonic() - self._asked_at > _ASK_CAMERAS_EVERY_S:
+            self._asked_at, doubted = time.monotonic(), self._site.network.names()
+        erasing.deliver(self._site, self._site.cloud.run(_behind, doubted))
 
     def refill_reserve(self) -> None:
         """Hold back room on the head's disk, or take back what was given up while it was full."""
@@ -78,8 +84,8 @@ def _refill(state: CloudState, full_bytes: int, leave_free_bytes: int) -> None:
     state.reserve.refill(full_bytes, leave_free_bytes)
 
 
-def _behind(state: CloudState) -> list[str]:
-    return state.erasures.behind()
+def _behind(state: CloudState, doubted: Sequence[str]) -> list[str]:
+    return state.erasures.behind(set(doubted))
 
 
 def _expire(state: CloudState, idle_s: float, retention_s: float | None) -> None:

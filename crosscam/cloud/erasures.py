@@ -6,7 +6,7 @@ that was away, or is restored, needs only those that follow its mark.
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -61,9 +61,13 @@ class ErasureLedger:
         self._last |= {order.camera: order.erasure.number for order in orders}
         return orders
 
-    def behind(self) -> list[str]:
-        """Return the cameras that may have erasures to carry out."""
-        return [camera for camera, last in self._last.items() if self._reached.get(camera) != last]
+    def behind(self, doubted: Container[str] = ()) -> list[str]:
+        """Return the cameras that may have erasures to carry out, not trusting `doubted` marks."""
+        return [
+            camera
+            for camera, last in self._last.items()
+            if camera in doubted or self._reached.get(camera) != last
+        ]
 
     def after(self, mark: str | None) -> list[Order]:
         """Return all cameras' orders that follow a mark."""

@@ -61,6 +61,8 @@ def _of_reserve(folder: SiteFolder, config: SiteConfig) -> Iterator[Condition]:
 
 
 def _of_files(folder: SiteFolder) -> Iterator[Condition]:
+    for marker in sorted(folder.cloud_dir.glob("*.broken")):
+        yield Condition(kind="damaged", subject=marker.stem, message=marker.read_text())
     for marker in sorted(folder.cloud_dir.glob("*.damaged")):
         message = (
             f"the store of {marker.stem} was damaged, and an empty one has taken its place;"

@@ -62,11 +62,11 @@ groups:
         annotations:
           summary: By its clock, {{ $labels.subject }} was off for over a day, and expiry is held.
 
-      - alert: GalleryDamaged
+      - alert: FileDamaged
         expr: max by (subject) (crosscam_condition{kind="damaged"}) == 1
         labels: {severity: critical}
         annotations:
-          summary: The gallery of {{ $labels.subject }} is damaged.
+          summary: The gallery or store of {{ $labels.subject }} is damaged.
 
       - alert: StoreReset
         expr: max by (subject) (crosscam_condition{kind="store_reset"}) == 1

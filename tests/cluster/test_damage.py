@@ -23,6 +23,7 @@ def backup(crosscam, folder, tmp_path):
         reply = search(site)
         site.admin.next_round(reply, confirm=reply.results)
         erase_id(site, 3)
+        site.admin.site()  # Writes the model's record, as a served site does at its start.
     crosscam("backup", folder.path, tmp_path / "copy")
     return tmp_path / "copy"
 
@@ -67,6 +68,15 @@ def test_a_lasting_store_never_starts_empty(crosscam, folder, backup, store, fau
     crosscam("restore", backup, folder.path)
     with started(folder) as site:
         assert site.admin.audit_entries()[-1].action == "erase"
+
+
+def test_a_damaged_page_in_the_audit_log_is_reported_and_lets_nothing_go_unaudited(folder, backup):
+    spoil(folder.cloud_dir / "audit.sqlite", "entries")
+    with started(folder) as site:
+        with pytest.raises(UnavailableError, match=r"audit\.sqlite is damaged"):
+            site.user("ann")
+        assert [each.name for each in site.state.users.accounts()] == ["admin"]
+        assert conditions(site) == {("damaged", "audit")}
 
 
 def test_the_audit_command_does_not_call_a_blank_log_intact(crosscam, folder, backup):

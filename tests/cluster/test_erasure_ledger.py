@@ -2,8 +2,10 @@
 
 import shutil
 import sqlite3
+from dataclasses import replace
 
 from crosscam.camera.host import CameraHost
+from crosscam.site_folder import SiteFolder
 from tests.camera.rows import on_disk, rows, traces
 from tests.cluster.small_site import erase_id, erase_times, search, set_offset, started, stored
 
@@ -106,3 +108,18 @@ def test_a_start_s_retention_pass_does_not_read_what_it_keeps(folder, monkeypatc
     monkeypatch.setattr(sqlite3, "connect", counting)
     with started(folder):
         assert 0 < sum(each.startswith("SELECT seq, key, id, image_b") for each in steps) < 200
+
+
+def test_a_camera_that_returns_with_an_older_gallery_catches_up(crosscam, folder, tmp_path, clock):
+    with started(folder) as site:
+        site.admin.add_sightings("gate", rows(range(3)))
+        crosscam("backup", folder.path, tmp_path / "copy")
+        erase_id(site, 1)
+        hosts = site.network.hosts
+        hosts._hosts["gate"].configure(replace(hosts.roster, hosts={}))
+        shutil.rmtree(folder.camera_dir("gate"))
+        shutil.copytree(SiteFolder(tmp_path / "copy").camera_dir("gate"), folder.camera_dir("gate"))
+        hosts._hosts["gate"].configure(hosts.roster)
+        clock.run(61)
+        site.housekeeper.deliver_erasures()
+        assert stored(site) == [0, 2]

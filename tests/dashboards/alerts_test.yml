@@ -109,13 +109,13 @@ tests:
           - exp_labels: {severity: critical, subject: x1}
             exp_annotations:
               summary: By its clock, x1 was off for over a day, and expiry is held.
-      - {alertname: GalleryDamaged, eval_time: 3m}
-      - alertname: GalleryDamaged
+      - {alertname: FileDamaged, eval_time: 3m}
+      - alertname: FileDamaged
         eval_time: 1m
         exp_alerts:
           - exp_labels: {severity: critical, subject: x2}
             exp_annotations:
-              summary: The gallery of x2 is damaged.
+              summary: The gallery or store of x2 is damaged.
       - {alertname: StoreReset, eval_time: 3m}
       - alertname: StoreReset
         eval_time: 1m
