@@ -1,110 +1,165 @@
-"""Market-1501's query images, sent over HTTP to a running site that holds its gallery.
+"""Market-1501's images, sent over HTTP to new sites that nobody tells to fit.
 
-Each query's first round comes from the site. The thousand or so rounds that follow run in this
-process, on the vectors in the site's own galleries and with the site's model. docs/market.md has
-the steps.
+One site gets the whole gallery, for the live protocol, and another the gallery without half of the
+identities, for the open one. docs/market.md has the method.
 """
 
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import typer
 
-from cluster.commands._connect import Target
+from benchmarks.market_site import CLIENTS, FittedSite, fitted_site
 from cluster.commands._output import print_table, progress
-from crosscam.backbones import Backbone, load_backbone
-from crosscam.client.client import Client
+from cluster.commands._site import BACKBONE_HELP, ModelsOption
+from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.client.models import SearchRequest
+from crosscam.evaluation import open_world
 from crosscam.evaluation.dataset import Dataset
-from crosscam.evaluation.metrics import Outcome, match_ranks, summarise
+from crosscam.evaluation.metrics import Band, Outcome, match_ranks, summarise
+from crosscam.evaluation.open_world import OpenMetrics, Question, Shown, Way
 from crosscam.evaluation.testbed import Testbed
-from crosscam.gallery.durable import DurableGallery
 from crosscam.ingest.embedding import embed_table
 from crosscam.records.tables import read_table
 from crosscam.records.validation import validate
-from crosscam.search.strategy import Strategy, StrategyName
-from crosscam.site_folder import SiteFolder
 from crosscam.site_model import SiteModel
 
-CLIENTS = 4
-STRATEGIES: tuple[StrategyName, ...] = ("appearance", "default")
+#: A tenth of probability is judged once it has this many.
+_FEWEST_IN_A_BAND = 100
 
 
-def stored_gallery(folder: SiteFolder, backbone: Backbone, labelled: pa.Table) -> pa.Table:
-    """Return the site's sightings, with the data set's identities, which a site never holds."""
-    parts = []
-    for name in folder.load().cameras:
-        path = folder.gallery_file(name)
-        gallery = DurableGallery(name, path, backbone.fingerprint, backbone.dimension, 0.0)
-        parts.append(gallery.sample(len(gallery.index)))
-        gallery.close()
-    stored = pa.concat_tables(parts)
-    rows = pc.index_in(stored["id"], labelled["id"].combine_chunks())
-    if rows.null_count or len(stored) != len(labelled):
-        raise typer.BadParameter("the site must hold the data set's gallery and nothing else")
-    return stored.append_column("identity", labelled["identity"].take(rows))
-
-
-def first_rounds(client: Client, data: Dataset, strategy: StrategyName) -> list[list[int]]:
-    """Send every query's image, and return the gallery's rows that each first round brings."""
+def ask(
+    site: FittedSite, data: Dataset, way: Way, questions: Sequence[Question], rounds: int
+) -> list[list[Shown]]:
+    """Send each question's image, and return what its first `rounds` rounds showed."""
     row_of = {name: row for row, name in enumerate(data.gallery["id"].to_pylist())}
-    photos = data.queries.select(["image", "camera", "time"]).to_pylist()
-    with ThreadPoolExecutor(CLIENTS) as pool, progress(strategy, len(photos)) as advance:
 
-        def search(photo: dict[str, Any]) -> list[int]:
-            request = SearchRequest(**photo, strategy=strategy, budget=data.budget)
-            reply = client.search(request)
-            client.close_search(reply.search_id)
-            advance(1)
-            return [row_of[result.id] for result in reply.results]
+    def search(question: Question) -> list[Shown]:
+        image = data.queries["image"][question.query].as_py()
+        settings = {
+            name: datetime.fromtimestamp(value, UTC) if isinstance(value, float) else value
+            for name, value in question.settings.items()
+        }
+        replies = [site.client.search(SearchRequest(image=image, budget=data.budget, **settings))]
+        while len(replies) < rounds and not replies[-1].exhausted:
+            replies.append(site.client.next_round(replies[-1]))
+        site.client.close_search(replies[0].search_id)
+        advance(1)
+        for reply in replies:
+            if reply.missing or reply.why_no_probability:
+                raise RuntimeError(reply.why_no_probability or f"{reply.missing} did not answer")
+        return [
+            Shown(
+                np.array([row_of[result.id] for result in reply.results], np.int64),
+                np.array([result.probability for result in reply.results], np.float32),
+                reply.remaining_probability,
+                reply.likely_match_remains,
+            )
+            for reply in replies
+        ]
 
-        return list(pool.map(search, photos))
+    with ThreadPoolExecutor(CLIENTS) as pool, progress(str(way), len(questions)) as advance:
+        return list(pool.map(search, questions))
 
 
-def measure(client: Client, data: Dataset, testbed: Testbed, name: StrategyName) -> list[object]:
-    """Return one strategy's row of the table."""
+def live(site: FittedSite, data: Dataset) -> None:
+    """Print mTN, rank-1 and mAP. All rounds but the first run here, on the site's own vectors."""
+    way = Way(placed=True, narrowed=False)
+    questions = [each for each in open_world.questions(data, way) if len(each.matches)]
     began = time.perf_counter()
-    firsts = first_rounds(client, data, name)
-    rate = len(firsts) / (time.perf_counter() - began)
+    searches = ask(site, data, way, questions, rounds=1)
+    rate = len(questions) / (time.perf_counter() - began)
+
+    photos = embed_table(validate(data.queries), load_backbone(site.folder.load().backbone))
+    model = SiteModel.load(site.folder.model_file)
+    testbed = Testbed(site.embedded(data.gallery), photos.strict(), model)
     asked, gallery = data.query_labels, data.gallery_labels
     outcomes, agreed = [], 0
-    for query in data.answerable():
-        first = firsts[query]
-        search = testbed.start(query, budget=data.budget, strategy=Strategy(name=name))
-        rest = testbed.advance(search).rows
-        agreed += first == rest[: data.budget].tolist()
-        rows = np.concatenate([first, rest[~np.isin(rest, first)]]).astype(np.int64)
-        same = gallery.identity[rows] == asked.identity[query]
-        elsewhere = gallery.camera[rows] != asked.camera[query]
+    for question, (first,) in zip(questions, searches, strict=True):
+        rest = testbed.advance(testbed.start(question.query, budget=data.budget)).rows
+        agreed += np.array_equal(first.rows, rest[: data.budget])
+        rows = np.concatenate([first.rows, rest[~np.isin(rest, first.rows)]])
+        same = gallery.identity[rows] == asked.identity[question.query]
+        elsewhere = gallery.camera[rows] != asked.camera[question.query]
         rounds = np.flatnonzero(same & elsewhere) // data.budget + 1
         outcomes.append(Outcome(rounds, match_ranks(same, elsewhere)))
     metrics = summarise(outcomes, data.budget)
-    figures = (metrics.mTN, metrics.rank[1], metrics.mAP)
-    return [name, metrics.queries, *(f"{figure:.2f}" for figure in figures), agreed, f"{rate:.0f}"]
+    figures = (f"{figure:.2f}" for figure in (metrics.mTN, metrics.rank[1], metrics.mAP))
+    print("\nThe live protocol")
+    print_table(
+        ["queries", "mTN", "rank-1", "mAP", "same first round in-process", "photos a second"],
+        [[metrics.queries, *figures, agreed, f"{rate:.0f}"]],
+    )
+
+
+def open_protocol(site: FittedSite, data: Dataset) -> None:
+    """Print how true the site's yes and no are, for each way of asking. All of it is over HTTP."""
+    judged = []
+    for way in open_world.WAYS:
+        questions = open_world.questions(data, way)
+        searches = ask(site, data, way, questions, open_world.ROUNDS)
+        judged.append(open_world.judge(data, way, list(zip(questions, searches, strict=True))))
+    rows: dict[str, Callable[[OpenMetrics], Any]] = {
+        "Targets absent / present": lambda m: f"{m.absent} / {m.present}",
+        "Absent: a stranger above 0.9": lambda m: f"{m.stranger_above_90:.1f}%",
+        "Absent: a stranger above 0.99": lambda m: f"{m.stranger_above_99:.1f}%",
+        "Absent: given up within three rounds": lambda m: f"{m.given_up:.1f}%",
+        "Present: no true match reaches 0.1": lambda m: f"{m.missed:.1f}%",
+        "Present: a true match passes 0.9": lambda m: f"{m.found:.1f}%",
+        "Stated against true: results": lambda m: _worst(m.results),
+        "Stated against true: a match remains": lambda m: _worst(*m.remaining),
+    }
+    print("\nThe open protocol")
+    print_table(
+        ["", *(each.way for each in judged)],
+        ([name, *map(cell, judged)] for name, cell in rows.items()),
+    )
+
+
+def _worst(*groups: Sequence[Band]) -> str:
+    full = [band for bands in groups for band in bands if band.results >= _FEWEST_IN_A_BAND]
+    gaps = [abs(band.mean_probability - band.true_share) for band in full]
+    return f"within {max(gaps):.3f}" if gaps else "too few"
+
+
+def _earliest(data: Dataset, sightings: int) -> Dataset:
+    gallery = data.gallery.sort_by("time").slice(0, sightings)
+    queries = data.queries.filter(pc.field("time") <= gallery["time"][-1])
+    return replace(data, gallery=gallery, queries=queries)
 
 
 def main(
     market: Path,
-    site: Path,
-    queries: Annotated[int | None, typer.Option(help="Only so many, at random.")] = None,
+    backbone: Annotated[str, typer.Option(help=BACKBONE_HELP)] = "0277",
+    models: ModelsOption = None,
+    queries: Annotated[
+        int | None, typer.Option(min=0, help="Ask only so many, at random, in the live protocol.")
+    ] = None,
+    open_queries: Annotated[
+        int | None, typer.Option(min=0, help="The same for the open one. 0 skips a protocol.")
+    ] = None,
+    sightings: Annotated[
+        int | None, typer.Option(min=1, help="For a short trial: only the earliest so many.")
+    ] = None,
 ) -> None:
-    """Print the metrics of appearance alone, and of the default strategy with the site's model."""
-    folder = SiteFolder(site)
-    backbone, model = load_backbone(folder.load().backbone), SiteModel.load(folder.model_file)
-    shipped = Dataset.of(read_table(market, images=True))
-    gallery = stored_gallery(folder, backbone, shipped.gallery)
-    photos = (shipped.with_queries(queries) if queries else shipped).queries
-    data = Dataset(shipped.train, embed_table(validate(photos), backbone).strict(), gallery)
-    testbed = Testbed(gallery, data.queries, model)
-    with Target(site).connect() as client:
-        rows = [measure(client, data, testbed, name) for name in STRATEGIES]
-    headers = ["mTN", "rank-1", "mAP", "same first round in-process", "photos a second"]
-    print_table(["strategy", "queries", *headers], rows)
+    """Print the figures of the live and the open protocol."""
+    settings, data = (
+        BackboneConfig.parse(backbone, models),
+        Dataset.of(read_table(market, images=True)),
+    )
+    data = _earliest(data, sightings) if sightings else data
+    protocols = (live, data, queries), (open_protocol, open_world.half_absent(data), open_queries)
+    for measure, whole, most in protocols:
+        if most != 0:
+            with fitted_site(whole.gallery, settings) as site:
+                measure(site, whole.with_queries(most) if most else whole)
 
 
 if __name__ == "__main__":
