@@ -3,6 +3,7 @@
 import logging
 import pickle
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,11 +13,14 @@ from actors import board
 from actors.hosts import Call, Lane, Outcome
 from actors.nodes import Nodes
 from crosscam.camera.roster import Roster
+from crosscam.cloud import patience
 from crosscam.errors import UnavailableError
 
 #: What Ray, gRPC and TCP add to each call and to each reply; the cluster test checks the sums.
 CALL_OVERHEAD_BYTES = 900
 REPLY_OVERHEAD_BYTES = 500
+#: How finely the wait for each host is measured.
+_TICK_S = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +58,11 @@ class RayHosts:
     def call(self, calls: Mapping[str, Call], lane: Lane, timeout_s: float) -> dict[str, Outcome]:
         outcomes: dict[str, Outcome] = {}
         sent: dict[ray.ObjectRef, tuple[str, int]] = {}
+        waited_s = patience.waited_s() if lane.hurried else defaultdict(float)
         for host, call in calls.items():
             handle = self._handle(host)
-            if handle is None or (lane.hurried and self._is_overdue(host)):
+            spent = waited_s[host] >= timeout_s
+            if handle is None or spent or (lane.hurried and self._is_overdue(host)):
                 outcomes[host] = Outcome(error=UnavailableError("it is not answering"))
                 continue
             payload = pickle.dumps(call, pickle.HIGHEST_PROTOCOL)
@@ -64,11 +70,8 @@ class RayHosts:
             sent[reference] = host, len(payload) + CALL_OVERHEAD_BYTES
         if not sent:
             return outcomes
-        deadline = time.monotonic() + timeout_s
-        try:
-            replies = dict(zip(sent, ray.get(list(sent), timeout=timeout_s), strict=True))
-        except ray.exceptions.RayError:
-            replies = self._salvage(sent, lane, max(0.0, deadline - time.monotonic()))
+        hosts = {reference: host for reference, (host, _) in sent.items()}
+        replies = self._collect(hosts, lane, timeout_s, waited_s)
         for reference, (host, size) in sent.items():
             if reply := replies.get(reference):
                 value, error = pickle.loads(reply)
@@ -77,21 +80,27 @@ class RayHosts:
                 outcomes[host] = Outcome(None, UnavailableError("it is not answering"), size)
         return outcomes
 
-    def _salvage(
-        self, sent: Mapping[ray.ObjectRef, tuple[str, int]], lane: Lane, timeout_s: float
+    def _collect(
+        self,
+        hosts: Mapping[ray.ObjectRef, str],
+        lane: Lane,
+        timeout_s: float,
+        waited_s: dict[str, float],
     ) -> dict[ray.ObjectRef, bytes]:
-        """Return the replies that do come, after a host has failed or is slow."""
-        ready, late = ray.wait(list(sent), num_returns=len(sent), timeout=timeout_s)
-        if lane.hurried:
-            self._overdue.update({sent[reference][0]: reference for reference in late})
-        replies = {}
-        for reference in ready:
-            try:
-                replies[reference] = ray.get(reference, timeout=0)
-            except ray.exceptions.RayTaskError as error:
-                log.error("%s failed: %s", sent[reference][0], error)
-            except ray.exceptions.RayError:
-                continue
+        """Return the replies that come before their hosts' `waited_s` has grown to `timeout_s`."""
+        replies: dict[ray.ObjectRef, bytes] = {}
+        waiting, since = list(hosts), time.monotonic()
+        while waiting:
+            left_s = timeout_s - max(waited_s[hosts[reference]] for reference in waiting)
+            wait_s = min(left_s, _TICK_S) if lane.hurried else left_s
+            ready, late = ray.wait(waiting, num_returns=len(waiting), timeout=wait_s)
+            before, since = since, time.monotonic()
+            for reference in waiting:
+                waited_s[hosts[reference]] += since - before
+            replies |= _read(ready, hosts)
+            waiting = [reference for reference in late if waited_s[hosts[reference]] < timeout_s]
+            if lane.hurried:
+                self._overdue.update({hosts[each]: each for each in set(late).difference(waiting)})
         return replies
 
     def _is_overdue(self, host: str) -> bool:
@@ -111,3 +120,17 @@ class RayHosts:
             except ValueError:
                 return None
         return self._handles.get(host)
+
+
+def _read(
+    ready: list[ray.ObjectRef], hosts: Mapping[ray.ObjectRef, str]
+) -> dict[ray.ObjectRef, bytes]:
+    """Return the replies of the calls that did not fail."""
+    try:
+        return dict(zip(ready, ray.get(ready, timeout=1), strict=True))
+    except ray.exceptions.RayError as error:
+        if len(ready) > 1:
+            return {key: reply for each in ready for key, reply in _read([each], hosts).items()}
+        if isinstance(error, ray.exceptions.RayTaskError):
+            log.error("%s failed: %s", hosts[ready[0]], error)
+        return {}

@@ -21,6 +21,7 @@ from crosscam.client.models import (
     SearchInfo,
     SearchRequest,
 )
+from crosscam.cloud.patience import one_round
 from crosscam.cloud.searches import QUERY, Copy, Saved
 from crosscam.cloud.visits import group_visits
 from crosscam.errors import ConflictError, UnavailableError
@@ -37,6 +38,7 @@ from serve_app.search_state import Change
 _ATTEMPTS = 8
 
 
+@one_round()
 def start_search(site: SiteContext, user: User, request: SearchRequest) -> RoundReply:
     """Start a search and run its first round."""
     began = time.time()
@@ -75,6 +77,7 @@ def start_search(site: SiteContext, user: User, request: SearchRequest) -> Round
     return _stored_round(site, user, info.search_id)
 
 
+@one_round()
 def next_round(site: SiteContext, user: User, search_id: str, request: RoundRequest) -> RoundReply:
     """Apply the answers and run the round after `request.after`, unless it has been run."""
     verdicts, digest = request.verdicts(), _digest(request.model_dump_json())
