@@ -79,18 +79,18 @@ def repeated(source: Path, path: Path, duration_s: float) -> Path:
 
 
 class RtspServer:
-    """mediamtx on a free loopback port, with one user."""
+    """mediamtx on a free port, with one user."""
 
-    def __init__(self, folder: Path, password: str) -> None:
+    def __init__(self, folder: Path, password: str, host: str = "127.0.0.1") -> None:
         with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
+            probe.bind((host, 0))
             self.port = probe.getsockname()[1]
-        self._password = password
+        self._password, self._host = password, host
         self._config = folder / "mediamtx.yml"
         permissions = [{"action": "publish"}, {"action": "read"}]
         settings = {
             "logLevel": "error",
-            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspAddress": f"{host}:{self.port}",
             "rtspTransports": ["tcp"],
             **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
             "authInternalUsers": [{"user": "viewer", "pass": password, "permissions": permissions}],
@@ -101,7 +101,7 @@ class RtspServer:
 
     def url(self, name: str) -> str:
         """Return a stream's address, with the password."""
-        return f"rtsp://viewer:{self._password}@127.0.0.1:{self.port}/{name}"
+        return f"rtsp://viewer:{self._password}@{self._host}:{self.port}/{name}"
 
     def start(self) -> None:
         """Start the server."""

@@ -17,6 +17,7 @@ from crosscam import reserve
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.database_files import has_content, install, partial_of, require_content, start_partial
 from crosscam.errors import ConflictError, DamagedError, InputError, UnavailableError
+from crosscam.files import using
 from crosscam.site_folder import SiteFolder
 
 FORMAT = 1
@@ -105,9 +106,15 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
                 require_content(source)
                 for number, chunk in enumerate(_chunks(source)):
                     nodes.run(camera.node, _append, partial_of(target), chunk, number == 0)
-                nodes.run(camera.node, install, target)
+                nodes.run(camera.node, _install_gallery, target)
                 outcome.restored.append(name)
     return outcome
+
+
+def _install_gallery(path: Path) -> None:
+    """The node's keeper may be expiring the gallery that this replaces."""
+    with using(path.parent):
+        install(path)
 
 
 def _within_reach(site: SiteFolder, config: SiteConfig, nodes: Nodes) -> dict[str, CameraConfig]:

@@ -2,10 +2,12 @@
 
 import itertools
 import logging
+import os
 import re
 import signal
 import socket
 import ssl
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,8 +16,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cluster import logs, run_state
+from cluster.briefings import Briefings, ClusterBriefings, EmbeddedBriefings
+from cluster.keeper import recorders
 from cluster.ray_start import cluster_ray, embedded_ray
-from cluster.watchdog import exiting_with_ray
+from cluster.watchdog import end_children, start_again, watching_ray
 from crosscam.backbones import load_backbone
 from crosscam.camera.models import needed_files
 from crosscam.config import ServerConfig, SiteConfig
@@ -49,7 +53,6 @@ class RunningSite:
                 self.supervisor.step()
                 if step % _STEPS_BETWEEN_CHORES == 0:
                     logs.prune(Path(session))
-                    self.supervisor.expire_removed()
                 time.sleep(_STEP_S)
         except ray.exceptions.RayError as error:
             raise UnavailableError("the Ray cluster has stopped answering") from error
@@ -62,12 +65,15 @@ def running_site(
     address: str | None = None,
     port: int | None = None,
     say: Callable[[str], None] = print,
+    restarts: bool = False,
 ) -> Iterator[RunningSite]:
     """Run the site on the cluster at `address`, or on a Ray of its own.
 
     Call it on the main thread of a process that has not imported Ray. SIGTERM then acts as Ctrl-C.
+    If Ray dies, the process exits with status 1. With `restarts` and a Ray of its own, it becomes
+    a new `crosscam serve` instead, and its recorders go on meanwhile.
     """
-    config = folder.load()
+    config, environment = folder.load(), dict(os.environ)
     with ExitStack() as stack:
         stack.enter_context(run_state.exclusive(folder))
         _check_tls(config.server)
@@ -80,19 +86,33 @@ def running_site(
         _check_model(folder, config)
 
         stop_on_signals()
-        stack.enter_context(cluster_ray(address) if address else embedded_ray(folder))
+        briefings: Briefings
+        if address:
+            briefings = ClusterBriefings()
+            stack.enter_context(cluster_ray(address))
+        else:
+            briefings = EmbeddedBriefings(folder, config)
+            keeper = stack.enter_context(briefings.kept())
+            stack.enter_context(embedded_ray(folder))
+            stack.callback(keeper.stop)  # Before Ray's end, which kills all that began after it.
         stop_on_signals()  # Ray has put in a handler of its own.
         from ray import get_runtime_context, serve
 
         from cluster.supervisor import Supervisor
         from serve_app.deployment import deploy
 
-        def last_words(reason: str) -> None:
+        def on_death(daemon: str) -> None:
             folder.url_file.unlink(missing_ok=True)
-            say(f"error: {reason}")
+            if restarts and not address:
+                say(f"Ray's {daemon} has died, so the site starts again.")
+                end_children(spared=recorders().values())
+                arguments = "-m", "cluster", "serve", str(folder.path), "--port", str(port)
+                start_again([sys.executable, *arguments], environment)
+            say(f"error: Ray's {daemon} has died, so the site stops; start it again")
+            end_children()
 
-        stack.enter_context(exiting_with_ray(get_runtime_context().get_node_id(), last_words))
-        supervisor = Supervisor(folder, config, say)
+        stack.enter_context(watching_ray(get_runtime_context().get_node_id(), on_death))
+        supervisor = Supervisor(folder, config, briefings, say)
         supervisor.step()
         if address:
             serve.shutdown()

@@ -1,7 +1,6 @@
 """Keeps the camera actors in step with `site.yaml` and with the cluster's nodes."""
 
 import itertools
-import secrets
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,13 +11,12 @@ from actors import board, model_files
 from actors.camera import CameraActor
 from actors.nodes import Nodes
 from cluster import run_state
+from cluster.briefings import Briefings
 from cluster.placement import Host, place
-from crosscam.camera import removed
 from crosscam.camera.models import needed_files
 from crosscam.camera.roster import Roster
 from crosscam.config import SiteConfig
 from crosscam.errors import CrosscamError
-from crosscam.retention import Uptime
 from crosscam.site_folder import SiteFolder
 
 _REST_S = 10.0
@@ -27,7 +25,13 @@ _REST_S = 10.0
 class Supervisor:
     """Owns the camera actors, which end with this process. Ray restarts one that dies."""
 
-    def __init__(self, folder: SiteFolder, config: SiteConfig, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        folder: SiteFolder,
+        config: SiteConfig,
+        briefings: Briefings,
+        warn: Callable[[str], None],
+    ) -> None:
         self.roster = Roster(folder, config, {})
         self._folder = folder
         self._warn = warn
@@ -39,7 +43,7 @@ class Supervisor:
         #: When to replace each host that could not start.
         self._failed: dict[str, float] = {}
         self._stamp = ""
-        self._run = secrets.token_hex(8)
+        self._briefings = briefings
         self._config = config
         self._model_files = self._publish_models(config)
         board.put("model", folder.model_file.read_bytes() if folder.model_file.exists() else b"")
@@ -55,9 +59,11 @@ class Supervisor:
         self._reread_cameras()
         self._collect_replies()
         self._drop_failed()
-        hosts = place(
-            self._camera_nodes(), self._config.cameras_per_actor, self._hosts, self._names
-        )
+        addresses, cameras_of = Nodes.of_cluster().addresses, self._config.cameras.items()
+        node_of = {
+            name: addresses[each.node] for name, each in cameras_of if each.node in addresses
+        }
+        hosts = place(node_of, self._config.cameras_per_actor, self._hosts, self._names)
         established = self._folder.established(self._config.cameras)
         moved = hosts != self._hosts or self._config is not self.roster.config
         reset = bool(self.roster.established - established)
@@ -69,22 +75,15 @@ class Supervisor:
             board.publish_roster(self.roster)
         if moved or reset:
             self._apply(hosts)
+        self._brief(set(addresses.values()))
         if self.settled:
             run_state.mark_applied(self._folder, self._stamp)
 
-    def expire_removed(self) -> None:
-        """Have each node apply the retention to the galleries that none of its hosts has."""
-        if self._config.retention_s is None:
-            return
-        addresses, node_of = Nodes.of_cluster().addresses, self._camera_nodes()
-        uptime = Uptime(self._run, time.monotonic())
-        for node in set(addresses.values()):
-            cameras = [camera for camera, place in node_of.items() if place == node]
-            if node != addresses[None] or removed.unused_galleries(self._folder, cameras):
-                task: Any = ray.remote(removed.expire_unused).options(
-                    num_cpus=0, max_retries=0, resources=board.on_node(node)
-                )
-                task.remote(self._folder, cameras, self._config.retention_s, uptime)
+    def _brief(self, nodes: set[str]) -> None:
+        cameras: dict[str, list[str]] = {node: [] for node in nodes}
+        for host in self._hosts.values():
+            cameras[host.node] += host.cameras
+        self._briefings.follow(self._config, cameras)
 
     def _apply(self, hosts: dict[str, Host]) -> None:
         for name in self._hosts.keys() - hosts.keys():
@@ -142,9 +141,3 @@ class Supervisor:
         files = needed_files(config)
         remote = any(camera.node for camera in config.cameras.values())
         return model_files.publish(files) if remote else {}
-
-    def _camera_nodes(self) -> dict[str, str]:
-        """Return the address of each camera's node, for the cameras whose node is here."""
-        addresses = Nodes.of_cluster().addresses
-        cameras = self._config.cameras.items()
-        return {name: addresses[each.node] for name, each in cameras if each.node in addresses}

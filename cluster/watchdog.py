@@ -1,9 +1,10 @@
-"""Ends `serve` when its Ray has died. Calls to a dead raylet never return, so a thread does it."""
+"""Ends or restarts `serve` when Ray dies. A thread does it: calls to a dead raylet never return."""
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -11,8 +12,8 @@ _LOOK_EVERY_S = 0.5
 
 
 @contextmanager
-def exiting_with_ray(node_id: str, last_words: Callable[[str], None]) -> Iterator[None]:
-    """Exit with status 1, and end all child processes, once this node's raylet or GCS is gone."""
+def watching_ray(node_id: str, on_death: Callable[[str], None]) -> Iterator[None]:
+    """Once this node's raylet or GCS is gone, call `on_death(name)`, and exit with status 1."""
     daemons = {process: process.name() for process in _daemons(node_id)}
     over = threading.Event()
 
@@ -20,11 +21,20 @@ def exiting_with_ray(node_id: str, last_words: Callable[[str], None]) -> Iterato
         while not over.wait(_LOOK_EVERY_S):
             for process, name in daemons.items():
                 if not is_alive(process):
-                    _exit(f"Ray's {name} has died, so the site stops; start it again", last_words)
+                    try:
+                        on_death(name)
+                    finally:
+                        os._exit(1)
 
-    threading.Thread(target=watch, name="watchdog", daemon=True).start()
+    watcher = threading.Thread(target=watch, name="watchdog", daemon=True)
+    watcher.start()
     try:
         yield
+    except Exception:
+        watcher.join(2 * _LOOK_EVERY_S)  # The error may be the first sign of such a death.
+        if not all(map(is_alive, daemons)):
+            watcher.join()
+        raise
     finally:
         over.set()
 
@@ -43,11 +53,19 @@ def _daemons(node_id: str) -> Iterator[psutil.Process]:
             yield process
 
 
-def _exit(reason: str, last_words: Callable[[str], None]) -> None:
-    try:
-        last_words(reason)
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-    finally:
-        os._exit(1)
+def end_children(spared: Container[psutil.Process] = ()) -> None:
+    """Kill all that this process has started."""
+    started = [each for each in psutil.Process().children(recursive=True) if each not in spared]
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(started, timeout=2)
+
+
+def start_again(command: Sequence[str], environment: Mapping[str, str]) -> None:
+    """Replace this process's program. It keeps its id and children, but none of its sockets."""
+    for entry in Path("/dev/fd").iterdir():
+        if int(entry.name) > 2:
+            with suppress(OSError):
+                os.set_inheritable(int(entry.name), False)
+    os.execve(command[0], [*command], environment)

@@ -157,6 +157,7 @@ class Limits(RequestLimits):
     batch_rows: int = Field(default=50_000, ge=1, description="Sightings in one request.")
     open_searches: int = Field(default=1000, ge=1, description="Open searches of one user.")
     min_free_disk_mb: int = Field(default=200, ge=0, description="Kept free on cameras' disks.")
+    spool_mb: float = Field(default=1000, gt=0, description="Crops that wait for a gallery.")
     reserve_mb: int = Field(default=100, ge=0, description="Held back on the head's disk.")
 
 

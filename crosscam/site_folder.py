@@ -12,6 +12,8 @@ from pathlib import Path
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.config_file import read_config
 
+GALLERY_FILE = "gallery.sqlite"
+
 
 @dataclass(frozen=True)
 class SiteFolder:
@@ -77,7 +79,7 @@ class SiteFolder:
         return self.cameras_dir / _file_name(camera)
 
     def gallery_file(self, camera: str) -> Path:
-        return self.camera_dir(camera) / "gallery.sqlite"
+        return self.camera_dir(camera) / GALLERY_FILE
 
     def establish(self, camera: str, settings: CameraConfig) -> None:
         """Note, on the head, that a camera has a gallery, and how to read it once it is removed."""

@@ -39,7 +39,7 @@ def pause() -> None:
     from cluster.node.files import NodeFiles
 
     control.pause(NodeFiles())
-    note("The site is stopped, and nothing is recorded, until 'crosscam node resume'.")
+    note("The site is stopped until 'crosscam node resume'. Streams are still recorded.")
 
 
 @app.command()

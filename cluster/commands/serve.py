@@ -18,7 +18,8 @@ def serve(
     from crosscam.site_folder import SiteFolder
 
     try:
-        with running_site(SiteFolder(directory), address=address, port=port, say=note) as site:
+        folder = SiteFolder(directory)
+        with running_site(folder, address=address, port=port, say=note, restarts=True) as site:
             typer.echo(f"The site is up at {site.url}")
             note(f"For a link that opens the console: crosscam users link --site {directory}")
             site.supervise()

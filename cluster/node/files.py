@@ -45,6 +45,11 @@ class NodeFiles:
         return self.path / "node.pause"
 
     @property
+    def duties_dir(self) -> Path:
+        """What the head last told this node to record and to expire."""
+        return self.path / "duties"
+
+    @property
     def pid_file(self) -> Path:
         return self.path / "node.pid"
 

@@ -1,7 +1,7 @@
 """Run Ray, and on the head the site, and start them again whenever they end.
 
 A raylet exits for good when it loses the head for a minute, or finds a new one, so without this
-an edge node would stay out of the cluster.
+an edge node would stay out of the cluster. Recording and expiry go on beside all that.
 """
 
 import logging
@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -21,10 +22,12 @@ import psutil
 from filelock import Timeout
 
 from cluster import logs
+from cluster.keeper import Keeper
 from cluster.node.files import NodeFiles, Plan
 from cluster.ray_env import node_env
 from cluster.watchdog import is_alive
 from crosscam.errors import ConflictError
+from crosscam.recording.duties import FOLDER_VARIABLE
 
 LOG_BYTES = 10_000_000
 KEPT_RAY_SESSIONS = 3
@@ -64,10 +67,19 @@ class _Supervisor:
         self._stopping = threading.Event()
         # `ray up` asks for the second autoscaler, which can leave a listed machine unused.
         self._environment = os.environ | node_env() | {"RAY_enable_autoscaler_v2": "0"}
+        self._environment[FOLDER_VARIABLE] = str(files.duties_dir)
 
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stopping.set())
+        keeper = Keeper(self._files.duties_dir, partial(self._spawn, quoted=False))
+        try:
+            self._keep_ray()
+        finally:
+            keeper.stop()
+        _log.info("the node has stopped")
+
+    def _keep_ray(self) -> None:
         pause_s = SHORTEST_PAUSE_S
         if _ray_daemons():
             stop_ray()
@@ -83,7 +95,6 @@ class _Supervisor:
             lasted = time.monotonic() - started > LONGEST_PAUSE_S
             pause_s = SHORTEST_PAUSE_S if lasted else min(2 * pause_s, LONGEST_PAUSE_S)
             self._stopping.wait(pause_s)
-        _log.info("the node has stopped")
 
     def _run_once(self) -> None:
         starter = self._spawn(self._plan.ray_start)
@@ -107,7 +118,8 @@ class _Supervisor:
             if not pausing:
                 return
 
-    def _spawn(self, command: list[str]) -> psutil.Popen:
+    def _spawn(self, command: list[str], quoted: bool = True) -> psutil.Popen:
+        """If it is `quoted`, its last line is given as the cause when the node fails."""
         _log.info("running %s", " ".join(command))
         process = psutil.Popen(
             command,
@@ -117,7 +129,7 @@ class _Supervisor:
             stderr=subprocess.STDOUT,
             errors="replace",
         )
-        threading.Thread(target=self._copy_to_log, args=[process], daemon=True).start()
+        threading.Thread(target=self._copy_to_log, args=[process, quoted], daemon=True).start()
         return process
 
     def _watch(
@@ -129,10 +141,10 @@ class _Supervisor:
                 return True
         return False
 
-    def _copy_to_log(self, process: psutil.Popen) -> None:
+    def _copy_to_log(self, process: psutil.Popen, quoted: bool) -> None:
         with process.stdout as lines:
             for line in filter(None, map(str.rstrip, lines)):
-                self._last_line = line
+                self._last_line = line if quoted else self._last_line
                 _log.info("%s", line)
 
 

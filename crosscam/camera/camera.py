@@ -2,27 +2,37 @@
 
 import logging
 import math
+import secrets
 import shutil
+import time
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from crosscam.backbones import Backbone
-from crosscam.camera.messages import Added, CameraStatus, Sighting
+from crosscam.camera.messages import Added, CameraStatus, Erased, Erasure, Sighting
 from crosscam.config import MB, SiteConfig
 from crosscam.errors import DamagedError, StorageFullError
+from crosscam.files import using
 from crosscam.gallery.durable import DurableGallery, Screened
 from crosscam.ingest.embedding import embed_table
+from crosscam.recording.duties import duties_folder
+from crosscam.recording.intake import NO_RECORDER, Intake
+from crosscam.recording.spool import Spool
+from crosscam.recording.streams import Stream
 from crosscam.records.digests import row_digests
 from crosscam.records.schema import sighting_keys
 from crosscam.records.validation import Checked, validate
+from crosscam.retention import Uptime
 from crosscam.site_folder import SiteFolder
 
 if TYPE_CHECKING:
     from crosscam.ingest.runner import SourceRunner
 
 _MOST_NAMED = 10
+_RUN = secrets.token_hex(8)
 _CONFLICT = "a sighting with this id is stored already, with other content"
 
 log = logging.getLogger(__name__)
@@ -34,13 +44,6 @@ class Camera:
     def __init__(self, name: str, folder: SiteFolder, site: SiteConfig, backbone: Backbone) -> None:
         self.name = name
         self.settings = site.cameras[name]
-        self.gallery = DurableGallery(
-            name,
-            folder.gallery_file(name),
-            backbone.fingerprint,
-            backbone.dimension,
-            self.settings.clock_offset_s,
-        )
         self.answers = 0
         self.answer_seconds = 0.0
         self._folder = folder.camera_dir(name)
@@ -49,12 +52,24 @@ class Camera:
         self._min_free_bytes = site.limits.min_free_disk_mb * MB
         self._backbone = backbone
         self._ingested = self._ingested_crop_bytes = 0
-        self._source: SourceRunner | None = None
-        self.expire()
-        if self.settings.source:
-            self._start_source(site)
+        self._spool = Spool(self._folder)
+        self._source: SourceRunner | Intake | None = None
+        with ExitStack() as stack:
+            stack.enter_context(using(self._folder))
+            self.gallery = DurableGallery(
+                name,
+                folder.gallery_file(name),
+                backbone.fingerprint,
+                backbone.dimension,
+                self.settings.clock_offset_s,
+            )
+            stack.callback(self.gallery.close)
+            stack.callback(self.gallery.clock.save)
+            self.expire()
+            self._start_source(folder, site, stack)
+            self._open = stack.pop_all()
 
-    def add(self, table: pa.Table) -> Added:
+    def add(self, table: pa.Table, age_s: float = 0) -> Added:
         """Check, embed and store rows. Those already stored are not embedded again."""
         if problem := self._disk_problem(shutil.disk_usage(self._folder).free - table.nbytes):
             raise StorageFullError(f"camera {self.name} takes no sightings: {problem}")
@@ -68,7 +83,7 @@ class Camera:
             checked = _settle(checked, before)
         checked = embed_table(checked, self._backbone)
         digests = [digest_of[row] for row in checked.rows.tolist()]
-        after, crop_bytes = self.gallery.add(checked.table, digests)
+        after, crop_bytes = self.gallery.add(checked.table, digests, age_s)
         self._ingested += len(after.fresh)
         self._ingested_crop_bytes += crop_bytes
         if self.gallery.stored_bytes > self._max_bytes:
@@ -89,12 +104,16 @@ class Camera:
         crops = self.gallery.fetch(keys)
         return [Sighting(crop, embedding_of[crop.id]) for crop in crops if crop.id in embedding_of]
 
+    def erase(self, erasure: Erasure, dry_run: bool) -> Erased:
+        return erasure.on(self.gallery, self._spool, dry_run)
+
     def expire(self) -> None:
         """Apply the retention and the size cap."""
-        clock = self.gallery.clock
+        clock, retention_s = self.gallery.clock, self._retention_s or math.inf
+        self._spool.expire_unattended(retention_s, Uptime(_RUN, time.monotonic()))
         try:
             clock.save_when_due()
-            self.gallery.expire(clock.cutoff(self._retention_s or math.inf), self._max_bytes)
+            self.gallery.expire(clock.cutoff(retention_s), self._max_bytes)
         except (StorageFullError, DamagedError) as error:
             log.error("camera %s cannot delete expired sightings: %s", self.name, error)
 
@@ -130,14 +149,13 @@ class Camera:
             damaged=damage is not None,
             set_aside=source.set_aside[:_MOST_NAMED] if source else (),
             set_aside_count=len(source.set_aside) if source else 0,
+            spool_overflowed=isinstance(self._source, Intake) and self._source.overflowed,
+            recorder_down=source is not None and source.error == NO_RECORDER,
             clock=self.gallery.clock.status(),
         )
 
     def close(self) -> None:
-        if self._source:
-            self._source.stop()
-        self.gallery.clock.save()
-        self.gallery.close()
+        self._open.close()
 
     @property
     def _max_bytes(self) -> float:
@@ -148,19 +166,27 @@ class Camera:
             return None
         return f"its disk is full, but for the {self._min_free_bytes // MB} MB that are kept free"
 
-    def _start_source(self, site: SiteConfig) -> None:
-        from crosscam.ingest.runner import SourceRunner
+    def _start_source(self, folder: SiteFolder, site: SiteConfig, stack: ExitStack) -> None:
+        progress = self.gallery.store.progress
+        stream = Stream.of(self.name, folder, site)
+        if stream or self._spool.folder.exists():  # A stream that it once had may have left some.
+            intake = Intake(self._spool, self.add, progress)
+            stack.callback(intake.stop)
+        if stream:
+            self._source = intake
+            if duties_folder() is None:
+                from crosscam.recording.recorder import Recorder
 
-        assert self.settings.source is not None
-        self._source = SourceRunner(
-            self.name,
-            self.settings.source,
-            self.settings.detector or site.detector,
-            sink=self.add,
-            progress=self.gallery.store.progress,
-            zone=self._zone,
-        )
-        self._source.start()
+                stack.callback(Recorder(stream).stop)
+        elif source := self.settings.source:
+            from crosscam.ingest.runner import SourceRunner
+
+            detector = self.settings.detector or site.detector
+            self._source = SourceRunner(
+                self.name, source, detector, sink=self.add, progress=progress, zone=self._zone
+            )
+            self._source.start()
+            stack.callback(self._source.stop)
 
 
 def _settle(checked: Checked, screened: Screened) -> Checked:

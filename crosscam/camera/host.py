@@ -42,7 +42,7 @@ class CameraHost:
 
     def __init__(self, name: str, fetch_model: Callable[[], bytes]) -> None:
         """`fetch_model` returns the site model that is in use, or nothing if there is none."""
-        # Each gallery keeps five files open.
+        # Each gallery keeps six files open.
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**20), most_files))
         self.name = name
@@ -135,7 +135,7 @@ class CameraHost:
         return self._camera(camera).gallery.store.notes.get(LAST_ERASURE)
 
     def erase(self, camera: str, erasure: Erasure, dry_run: bool) -> Erased:
-        return erasure.on(self._camera(camera).gallery, dry_run)
+        return self._camera(camera).erase(erasure, dry_run)
 
     def trust_clock(self, names: Sequence[str]) -> list[str]:
         """End the holds on expiry of those of these cameras that are open, and return them."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from crosscam.gallery.durable import DurableGallery
 from crosscam.notes import LAST_ERASURE
+from crosscam.recording.spool import Spool
 from crosscam.records.validation import Refusal
 from crosscam.retention import ClockStatus
 from crosscam.search.protocol import Crop
@@ -66,17 +67,23 @@ class Erasure:
         """Tells it from every other erasure, even one with its number in another ledger."""
         return f"{self.number} {self.issued_at!r}"
 
-    def on(self, gallery: DurableGallery, dry_run: bool) -> Erased:
+    def on(self, gallery: DurableGallery, spool: Spool, dry_run: bool) -> Erased:
         """Carry it out. The gallery must have carried out its earlier ones."""
+        offset_s = None
         if self.ids is not None:
-            erased = Erased(gallery.erase_ids(self.ids, dry_run))
+            ids = gallery.erase_ids(self.ids, dry_run)
         else:
             times, offset_s = (self.start, self.end, self.issued_at), self.clock_offset_s
             offset_s = gallery.offset_used(*times) if offset_s is None else offset_s
-            erased = Erased(gallery.erase_times(*times, offset_s, dry_run), offset_s)
+            ids = gallery.erase_times(*times, offset_s, dry_run)
+        ids += self.on_spool(spool, offset_s or 0.0, dry_run)
         if not dry_run:
             gallery.store.notes[LAST_ERASURE] = self.mark
-        return erased
+        return Erased(list(dict.fromkeys(ids)), offset_s)
+
+    def on_spool(self, spool: Spool, offset_s: float, dry_run: bool) -> list[str]:
+        end = min(self.end, self.issued_at)
+        return spool.erase(self.ids, self.start + offset_s, end + offset_s, dry_run)
 
 
 @dataclass(frozen=True)
@@ -115,4 +122,7 @@ class CameraStatus:
     #: The first few of the files that its watched folder has set aside, and how many there are.
     set_aside: tuple[str, ...] = ()
     set_aside_count: int = 0
+    #: Whether its stream's spool is full or lately was, and whether nothing records into it.
+    spool_overflowed: bool = False
+    recorder_down: bool = False
     clock: ClockStatus = field(default_factory=ClockStatus)

@@ -1,4 +1,4 @@
-"""Retention and erasure in galleries that no camera has open: those of removed cameras."""
+"""Retention and erasure in galleries that no camera has open, as those of removed cameras."""
 
 import logging
 from collections.abc import Iterable
@@ -6,35 +6,43 @@ from contextlib import closing
 from pathlib import Path
 
 from crosscam.camera.messages import Erased, Erasure
-from crosscam.errors import CrosscamError
+from crosscam.files import alone, using
 from crosscam.gallery.durable import DurableGallery
 from crosscam.gallery.store import DELETE_BATCH, GalleryStore
 from crosscam.notes import LAST_ERASURE
+from crosscam.recording.spool import Spool
 from crosscam.retention import RetentionClock, Uptime
-from crosscam.site_folder import SiteFolder
+from crosscam.site_folder import GALLERY_FILE, SiteFolder
 
 log = logging.getLogger(__name__)
-
-
-def unused_galleries(folder: SiteFolder, cameras: Iterable[str]) -> set[Path]:
-    """Return the galleries on this node that belong to none of `cameras`."""
-    return set(folder.cameras_dir.glob("*/gallery.sqlite")) - set(map(folder.gallery_file, cameras))
 
 
 def expire_unused(
     folder: SiteFolder, cameras: Iterable[str], retention_s: float, uptime: Uptime | None = None
 ) -> None:
-    """Apply the retention. `uptime` tells how long the site has run since the last call."""
-    for path in unused_galleries(folder, cameras):
-        try:
+    """Apply the retention to the folders on this node that belong to none of `cameras`."""
+    for each in set(folder.cameras_dir.glob("*/")) - set(map(folder.camera_dir, cameras)):
+        with alone(each) as unused:
+            if unused:
+                expire_closed(each, retention_s, uptime)
+
+
+def expire_closed(camera_dir: Path, retention_s: float, uptime: Uptime | None) -> None:
+    """Apply the retention in a folder that the caller has `alone`.
+
+    `uptime` tells how long the caller has run since the last call.
+    """
+    try:
+        Spool(camera_dir).expire_unattended(retention_s, uptime)
+        if (path := camera_dir / GALLERY_FILE).exists():
             with _opened(path) as store:
                 clock = RetentionClock(store.notes, store.last_stamp(), uptime)
                 clock.save()
                 while rows := store.oldest_rows(clock.cutoff(retention_s), DELETE_BATCH):
                     store.delete(rows)
                 store.scrub()
-        except CrosscamError as error:
-            log.error("a removed camera's sightings cannot expire: %s", error)
+    except Exception as error:  # A damaged page that SQLite accepts can raise anything.
+        log.error("the sightings in %s cannot expire: %s", camera_dir, error)
 
 
 def last_erasure_of_unused(path: Path) -> str | None:
@@ -46,12 +54,14 @@ def last_erasure_of_unused(path: Path) -> str | None:
 
 def erase_unused(path: Path, clock_offset_s: float, erasure: Erasure, dry_run: bool) -> Erased:
     """Erase from the gallery at `path`, if it is still there, whichever backbone made it."""
+    spool = Spool(path.parent)
     if not path.exists():
-        return Erased([], erasure.clock_offset_s)
-    with _opened(path) as store:
-        backbone = store.fingerprint, store.dimension
-    with closing(DurableGallery(path.parent.name, path, *backbone, clock_offset_s)) as gallery:
-        return erasure.on(gallery, dry_run)
+        return Erased(erasure.on_spool(spool, clock_offset_s, dry_run), erasure.clock_offset_s)
+    with using(path.parent):
+        with _opened(path) as store:
+            backbone = store.fingerprint, store.dimension
+        with closing(DurableGallery(path.parent.name, path, *backbone, clock_offset_s)) as gallery:
+            return erasure.on(gallery, spool, dry_run)
 
 
 def _opened(path: Path) -> closing[GalleryStore]:

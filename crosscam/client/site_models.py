@@ -15,6 +15,8 @@ ConditionKind = Literal[
     "settings_refused",
     "files_set_aside",
     "reserve_low",
+    "spool_full",
+    "recorder_down",
 ]
 
 

@@ -77,8 +77,13 @@ class DurableGallery:
         """Tell which rows `add` would store. They need no embeddings yet."""
         return self._screen(table, schema.sighting_keys(table["id"].to_pylist()), digests)
 
-    def add(self, table: pa.Table, digests: Sequence[bytes]) -> tuple[Screened, int]:
-        """Store the rows that are new. Return what became of each, and the bytes of new crops."""
+    def add(
+        self, table: pa.Table, digests: Sequence[bytes], age_s: float = 0
+    ) -> tuple[Screened, int]:
+        """Store the rows that are new. Return what became of each, and the bytes of new crops.
+
+        `age_s` of their retention has passed already.
+        """
         keys = schema.sighting_keys(table["id"].to_pylist())
         with self._lock:
             screened = self._screen(table, keys, digests)
@@ -88,7 +93,7 @@ class DurableGallery:
                 table, keys = table.take(screened.fresh), keys[screened.fresh]
                 digests = [digests[position] for position in screened.fresh]
             arrival = time.time()
-            image_bytes = self.store.insert(table, keys, digests, self.clock.now())
+            image_bytes = self.store.insert(table, keys, digests, self.clock.now() - age_s)
             tracks = table["track"].to_pylist() if "track" in table.column_names else []
             arrivals = np.full(len(table), arrival)
             self._index(keys, schema.seconds(table), schema.embeddings(table), tracks, arrivals)

@@ -14,6 +14,7 @@ import numpy as np
 from crosscam.backbones import Backbone, BackboneConfig, load_backbone
 from crosscam.database import Database
 from crosscam.errors import InputError
+from crosscam.files import using
 from crosscam.gallery import blobs
 from crosscam.gallery.store import GalleryStore, open_database
 from crosscam.ingest.images import decode_image
@@ -41,9 +42,12 @@ def workload(path: Path, fingerprint: str) -> Workload:
 
 def reindex(path: Path, config: BackboneConfig) -> Iterator[int]:
     """Move a gallery to a backbone, deleting sightings with no crop. Yield counts of those done."""
-    if not path.exists():
-        return
-    backbone = load_backbone(config)
+    if path.exists():
+        with using(path.parent):
+            yield from _reindex(path, load_backbone(config))
+
+
+def _reindex(path: Path, backbone: Backbone) -> Iterator[int]:
     with closing(GalleryStore(path, backbone.fingerprint, backbone.dimension)) as store:
         if store.fingerprint == backbone.fingerprint:
             return

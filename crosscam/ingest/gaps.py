@@ -12,7 +12,7 @@ MOST_GAPS = 1000
 #: A longer pause between two analysed frames is a gap.
 SHORTEST_GAP_S = 6.0
 _SAVE_EVERY_S = 10.0
-_KEY = "gaps"
+GAPS_KEY = "gaps"
 
 
 class GapLog:
@@ -23,7 +23,7 @@ class GapLog:
     ) -> None:
         self._progress, self._clock = progress, clock
         self._lock = threading.Lock()
-        saved = json.loads(progress.get(_KEY, "{}"))
+        saved = json.loads(progress.get(GAPS_KEY, "{}"))
         self._gaps: list[tuple[float, float]] = [(a, b) for a, b in saved.get("gaps", [])]
         self._until: float = saved.get("until", clock())
         self._saved_until = self._until
@@ -47,12 +47,16 @@ class GapLog:
 
     def gaps(self) -> list[tuple[float, float]]:
         """Return each gap's start and end. One that is still open ends now."""
+        ended, since = self.history()
+        return ended if since is None else [*ended, (since, self._clock())]
+
+    def history(self) -> tuple[list[tuple[float, float]], float | None]:
+        """Return the gaps that have ended, and the start of one that has not."""
         with self._lock:
-            now = self._clock()
-            is_open = self._broken or now - self._until > SHORTEST_GAP_S
-            return [*self._gaps, (self._until, now)] if is_open else list(self._gaps)
+            is_open = self._broken or self._clock() - self._until > SHORTEST_GAP_S
+            return list(self._gaps), self._until if is_open else None
 
     def _save(self) -> None:
         self._saved_until = self._until
         with suppress(CrosscamError):  # A full disk is reported when sightings are stored.
-            self._progress[_KEY] = json.dumps({"until": self._until, "gaps": self._gaps})
+            self._progress[GAPS_KEY] = json.dumps({"until": self._until, "gaps": self._gaps})

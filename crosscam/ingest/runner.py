@@ -9,7 +9,8 @@ from dataclasses import replace
 from crosscam.errors import CrosscamError
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.gaps import GapLog
-from crosscam.ingest.sources import BackOff, Sink, SourceContext, SourceStatus, StoppedError
+from crosscam.ingest.sources import BackOff, Sink, SourceContext, StoppedError
+from crosscam.ingest.status import SourceStatus
 from crosscam.ingest.streams import record_stream
 from crosscam.ingest.watching import FolderWatcher
 
@@ -56,6 +57,10 @@ class SourceRunner:
     def gaps(self) -> list[tuple[float, float]]:
         """Return the start and end, in UTC seconds, of each time that a stream went unrecorded."""
         return self._gaps.gaps() if self._gaps else []
+
+    def gap_history(self) -> tuple[list[tuple[float, float]], float | None]:
+        """Return the gaps that have ended, and the start of one that has not."""
+        return self._gaps.history() if self._gaps else ([], None)
 
     def _run(self) -> None:
         context = self._context

@@ -4,13 +4,14 @@ import logging
 import threading
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 import pyarrow as pa
 
 from crosscam.errors import CrosscamError, InputError, UnavailableError
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.detectors import load_detector
+from crosscam.ingest.status import SourceStatus
 from crosscam.ingest.tracking import TrackingFinder
 from crosscam.ingest.video import require
 from crosscam.records.validation import Refusal
@@ -31,32 +32,6 @@ class Receipt(Protocol):
 #: Stores sightings, and returns once they are durable. An `InputError` refuses them all, and
 #: any other `CrosscamError` asks for a retry.
 Sink = Callable[[pa.Table], Receipt]
-
-
-@dataclass
-class SourceStatus:
-    """How a source is doing. The counts run from its start, and no text holds a secret.
-
-    Attributes:
-        frames: Frames analysed.
-        skipped_frames: Frames that were due for analysis, and dropped in order to keep up.
-        refused: Files and rows that could not be stored.
-        set_aside: The files in a folder that could not be read, each with the reason.
-        error: What is wrong now or, for a folder, with the latest file that was refused.
-    """
-
-    state: Literal["starting", "recording", "watching", "retrying", "stopped"] = "starting"
-    frames: int = 0
-    skipped_frames: int = 0
-    reconnects: int = 0
-    refused: int = 0
-    set_aside: tuple[str, ...] = ()
-    error: str | None = None
-
-    @property
-    def recording(self) -> bool:
-        """Whether a stream is being analysed, or a folder watched."""
-        return self.state in ("recording", "watching")
 
 
 class StoppedError(Exception):

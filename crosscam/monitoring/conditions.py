@@ -29,9 +29,22 @@ def conditions(
                 f" files; replace or remove them: {'; '.join(camera.set_aside)}"
             )
             found.append(Condition(kind="files_set_aside", subject=camera.name, message=message))
+        found += _of_recording(camera)
     if config.retention_s is None:
         found = [each for each in found if each.kind != "expiry_held"]
     return list({(each.kind, each.subject): each for each in found}.values())
+
+
+def _of_recording(camera: CameraStatus) -> Iterator[Condition]:
+    if camera.spool_overflowed:
+        message = (
+            f"the spool of {camera.name} was full within the last hour, which left a gap in its"
+            " recording: make room on its disk, or raise limits.spool_mb"
+        )
+        yield Condition(kind="spool_full", subject=camera.name, message=message)
+    if camera.recorder_down:
+        message = f"nothing records the stream of {camera.name}: its node's log says why"
+        yield Condition(kind="recorder_down", subject=camera.name, message=message)
 
 
 def _of_clock(node: str, clock: ClockStatus) -> Iterator[Condition]:

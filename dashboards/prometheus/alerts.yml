@@ -91,3 +91,15 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The disk of {{ $labels.subject }} is full, and the site is using up its reserve.
+
+      - alert: SpoolFull
+        expr: max by (subject) (crosscam_condition{kind="spool_full"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The spool of {{ $labels.subject }} was full, and its recording has a gap.
+
+      - alert: RecorderDown
+        expr: max by (subject) (crosscam_condition{kind="recorder_down"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Nothing records the stream of {{ $labels.subject }}.

@@ -1,7 +1,8 @@
-"""One site of its own, with a certificate for a host name, whose raylet is killed at the end."""
+"""One site of its own, with a certificate for a host name, a slow camera and a stream."""
 
 import shutil
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -9,8 +10,14 @@ import yaml
 
 from cluster import site_file
 from cluster.launch import launched
+from crosscam.client.models import SearchRequest
+from crosscam.client.wire import SightingRef
 from crosscam.site_folder import SiteFolder
+from tests.camera.rows import rows
+from tests.ingest.live_camera import PASSWORD, PERIOD_S, LiveCamera, write_detector
 from tests.waiting import wait_until
+
+DEADLINE_S = 1.0
 
 
 def certify(folder):
@@ -20,15 +27,42 @@ def certify(folder):
 
 
 @pytest.fixture(scope="module")
+def door(tmp_path_factory):
+    with LiveCamera(tmp_path_factory.mktemp("door")) as camera:
+        yield camera
+
+
+@pytest.fixture(scope="module")
 def alone(tmp_path_factory):
     if not shutil.which("openssl"):
         pytest.skip("needs openssl")
     folder = SiteFolder(tmp_path_factory.mktemp("alone"))
     server = {"tls": {"certificate": "c.pem", "key": "k.pem"}}
-    site_file.create_site(folder, {"retention": "1 day", "backbone": "colour", "server": server})
+    slow = {"uplink": {"kbit_s": 100_000, "latency_ms": 800 * DEADLINE_S}}
+    settings = {"cameras": {"slow": slow, "quick": {}}, "search": {"deadline_s": DEADLINE_S}}
+    basics = {"retention": "1 day", "backbone": "colour", "fitting": {"automatic": False}}
+    site_file.create_site(folder, basics | settings | {"server": server})
     certify(folder)
     with launched(folder) as site:
         yield site
+
+
+def test_a_slow_camera_costs_a_round_one_deadline_over_all_of_its_calls(alone):
+    def timed(camera, **filters):
+        started = time.monotonic()
+        reply = client.search(
+            SearchRequest(sighting=SightingRef(camera=camera, id="s0"), **filters)
+        )
+        return time.monotonic() - started, reply
+
+    with alone.client() as client:
+        for camera in ("slow", "quick"):
+            client.add_sightings(camera, rows(range(5), camera=camera, vectors=False))
+        timed("quick", evidence=["quick"])
+        usual_s, _ = timed("quick", evidence=["quick"])
+        took_s, reply = timed("slow")
+    assert took_s < usual_s + 1.5 * DEADLINE_S
+    assert (reply.missing, {each.camera for each in reply.results}) == (["slow"], {"quick"})
 
 
 def test_commands_on_the_head_reach_a_site_whose_certificate_names_its_host(crosscam, alone):
@@ -47,14 +81,33 @@ def test_commands_on_the_head_reach_a_site_whose_certificate_names_its_host(cros
     assert "CERTIFICATE_VERIFY_FAILED" in crosscam("status", "--site", path, status=1)
 
 
-def test_serve_exits_and_leaves_nothing_when_its_raylet_is_killed(alone):
+def test_serve_records_on_and_comes_back_when_its_raylet_is_killed(alone, door, tmp_path):
+    detector = {"kind": "yolox", "path": str(write_detector(tmp_path / "bright.onnx"))}
+    site_file.add_camera(alone.folder, "door", {"source": {"url": door.url}, "detector": detector})
+    report = alone.folder.camera_dir("door") / "spool" / "report.json"
+    wait_until(lambda: report.exists() and '"recording"' in report.read_text())
     started = psutil.Process(alone.process.pid).children(recursive=True)
     (raylet,) = (each for each in started if each.name() == "raylet")
+    (recorder,) = (each for each in started if "crosscam.recording" in each.cmdline())
     raylet.kill()
+    killed_at = time.time()
 
-    assert alone.process.wait(30) == 1
-    assert "raylet has died" in alone.log.read_text()
-    assert not alone.folder.url_file.exists()
+    wait_until(lambda: "raylet has died" in alone.log.read_text())
+    wait_until(alone.folder.url_file.exists)
+    passes = door.passes(killed_at, max(time.time(), killed_at + 1.5 * PERIOD_S))
+    with alone.client() as client:
+        client.retries = 10
+        wait_until(lambda: door.search(client, "door")[0][passes[-1]], every_s=0.5)
+        tracks, gaps = door.search(client, "door")
+    assert [len(tracks[number]) for number in passes] == [1] * len(passes)
+    assert [gap for gap in gaps if gap[1] > killed_at] == []
+    holders = [path for path in alone.folder.path.rglob("*.json") if PASSWORD in path.read_text()]
+    assert [path.stat().st_mode & 0o077 for path in holders] == [0]
+    assert PASSWORD not in alone.log.read_text()
+
+    assert recorder.is_running()
+    alone.process.terminate()
+    assert alone.process.wait(30) == 0
 
     def left():
         statuses = (each.as_dict(["status"])["status"] for each in started if each.is_running())

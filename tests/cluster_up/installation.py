@@ -4,19 +4,24 @@ import shutil
 import site
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import onnx
 import yaml
 
+from cluster import site_file
 from crosscam.client.client import Client
 from crosscam.errors import UnavailableError
-from tests.cluster_up.machines import HOME, Machine, make_key
+from crosscam.site_folder import SiteFolder
+from tests.cluster_up.machines import ADDRESSES, HOME, LAPTOP, Machine, closed_network, ip, make_key
+from tests.ingest.live_camera import LiveCamera, write_detector
 from tests.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
-HEAD, EAST, WEST = "10.77.0.10", "10.77.0.11", "10.77.0.12"
+HEAD, EAST, WEST = ADDRESSES
 CAMERAS = {"east-1": EAST, "east-2": EAST, "west-1": WEST, "west-2": WEST}
+STREAM_CAMERA = "east-door"
 DEADLINE_S = 3
 
 # The install source: the checkout is built and installed for real, and what it depends on is
@@ -41,6 +46,23 @@ def give_python(machine):
         f"#!{HOME}/crosscam/venv/bin/python\nfrom ray.scripts.scripts import main\nmain()\n"
     )
     (venv / "bin" / "ray").chmod(0o755)
+
+
+@contextmanager
+def installed(folder):
+    """Yield a cluster that is up, but for its western node, which is switched off."""
+    with closed_network():
+        assert "default" not in ip("route")
+        cluster = Installation(folder)
+        try:
+            for machine in (cluster.laptop, cluster.head, cluster.east):
+                machine.power_on()
+            cluster.up()
+            yield cluster
+        finally:
+            print(cluster.logs())
+            for machine in (cluster.laptop, *cluster.nodes):
+                machine.power_off()
 
 
 class Installation:
@@ -74,14 +96,14 @@ class Installation:
         self.edit("ray_cluster.yaml", "192.0.2.", "10.77.0.")
         self.edit("ray_cluster.yaml", "ssh_user: ubuntu", "ssh_user: root")
         self.edit("deploy/env.sh", "# export PIP_", OFFLINE_PIP + "# export PIP_")
-        site_file = self.checkout / "deploy" / "site.yaml"
-        settings = yaml.safe_load(site_file.read_text()) | {
+        path = self.checkout / "deploy" / "site.yaml"
+        settings = yaml.safe_load(path.read_text()) | {
             "backbone": f"{HOME}/stripes.onnx",
             "cameras": {name: {"node": node} for name, node in CAMERAS.items()},
             "cameras_per_actor": 2,
             "search": {"deadline_s": DEADLINE_S},
         }
-        site_file.write_text(yaml.safe_dump(settings))
+        path.write_text(yaml.safe_dump(settings))
 
     def edit(self, name, old, new):
         text = (self.checkout / name).read_text()
@@ -120,6 +142,20 @@ class Installation:
         unit = (machine.home / "crosscam/deploy/crosscam@.service").read_text().splitlines()
         steps = [line.partition("=")[2] for line in unit if line.startswith("Exec")]
         return machine.spawn(" && exec ".join(steps))
+
+    @contextmanager
+    def streaming(self):
+        """Give the eastern node a camera with a live stream meanwhile."""
+        folder = SiteFolder(self.head.home / "crosscam" / "site")
+        write_detector(self.head.home / "bright.onnx")
+        with LiveCamera(self.laptop.home, LAPTOP) as camera:
+            detector = {"kind": "yolox", "path": f"{HOME}/bright.onnx"}
+            settings = {"node": EAST, "source": {"url": camera.url}, "detector": detector}
+            site_file.add_camera(folder, STREAM_CAMERA, settings)
+            try:
+                yield camera
+            finally:
+                site_file.remove_camera(folder, STREAM_CAMERA)
 
     def healthy(self):
         """Return the cameras that are up, with their sizes; none while the site is away."""

@@ -14,6 +14,8 @@ from tests.waiting import wait_until
 CLONE_NEWNET = 0x40000000
 HOME = "/tmp/home"
 LAPTOP = "10.77.0.1"
+ADDRESSES = "10.77.0.10", "10.77.0.11", "10.77.0.12"
+NOBODY = "02:00:00:00:00:00"
 
 BOOT = """
 set -e
@@ -48,7 +50,7 @@ def closed_network():
             raise OSError(ctypes.get_errno(), "cannot make a network namespace; this needs root")
         try:
             ip("link", "set", "lo", "up")
-            ip("link", "add", "switch", "up", "type", "bridge")
+            ip("link", "add", "switch", "up", "address", "02:00:00:00:00:01", "type", "bridge")
             ip("address", "add", f"{LAPTOP}/24", "dev", "switch")
             yield
         finally:
@@ -66,7 +68,7 @@ class Machine:
         self.name, self.address = name, address
         self.disk = folder / name / "tmp"
         self.home = self.disk / "home"
-        self._holder = None
+        self._holder, self._cut_off = None, False
         (self.home / ".ssh").mkdir(parents=True)
         (self.home / ".ssh" / "authorized_keys").write_text(authorized_key)
         (self.home / ".bashrc").touch()
@@ -101,6 +103,8 @@ class Machine:
             ip("link", "set", self.name, "master", "switch", "up")
             self.run(f"ip address add {self.address}/24 dev eth0")
             self.run("ip link set eth0 up && ip link set lo up")
+            if self._cut_off:
+                self.cut_off()
 
     def power_off(self):
         """Kill every process at once, as a power cut does."""
@@ -112,11 +116,17 @@ class Machine:
             self._holder = None
 
     def cut_off(self):
-        """Drop every packet without a word, as a broken link further on does."""
-        ip("link", "set", self.name, "nomaster")
+        """Lose every packet to the other machines without a word, also after a reboot.
+
+        The laptop, which serves the cameras' streams, stays in reach.
+        """
+        self._cut_off = True
+        for address in set(ADDRESSES) - {self.address}:
+            self.run(f"ip neighbour replace {address} lladdr {NOBODY} dev eth0 nud permanent")
 
     def reconnect(self):
-        ip("link", "set", self.name, "master", "switch")
+        self._cut_off = False
+        self.run("ip neighbour flush dev eth0 nud permanent")
 
     def traffic(self):
         """Return the bytes that this machine has (received, sent), by the switch's counters."""

@@ -12,8 +12,9 @@ import pytest
 from crosscam.client.models import SearchRequest
 from crosscam.simulation.network import Content, Simulation
 from crosscam.simulation.scenario import Scenario
-from tests.cluster_up.installation import CAMERAS, DEADLINE_S, EAST, HEAD, Installation
-from tests.cluster_up.machines import closed_network, ip
+from tests.cluster_up import outage
+from tests.cluster_up.installation import CAMERAS, DEADLINE_S, EAST, HEAD, installed
+from tests.ingest.live_camera import PASSWORD
 from tests.waiting import wait_until
 
 pytestmark = pytest.mark.cluster
@@ -24,18 +25,8 @@ SIGHTINGS = 101
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with closed_network():
-        assert "default" not in ip("route")
-        cluster = Installation(tmp_path_factory.mktemp("machines"))
-        try:
-            for machine in (cluster.laptop, cluster.head, cluster.east):
-                machine.power_on()
-            cluster.up()
-            yield cluster
-        finally:
-            print(cluster.logs())
-            for machine in (cluster.laptop, *cluster.nodes):
-                machine.power_off()
+    with installed(tmp_path_factory.mktemp("machines")) as cluster:
+        yield cluster
 
 
 @pytest.fixture(scope="module")
@@ -165,12 +156,17 @@ def test_a_backup_puts_a_lost_gallery_back_on_its_node(cluster, photo):
     assert_whole(cluster, photo)
 
 
-def test_the_site_comes_back_whole_after_a_power_cut_at_the_head(cluster, photo):
+def test_a_node_records_while_cut_off_and_power_cuts_there_and_at_the_head_lose_nothing(
+    cluster, photo
+):
     earlier = cluster.client.search(photo)
-    cluster.close_tunnel()
-    cluster.head.power_off()
-    cluster.boot(cluster.head)
-    cluster.open_tunnel()
+    with cluster.streaming() as camera:
+        outcome = outage.run(cluster, camera, seconds=40)
+    print(f"\n{outcome}")
+    assert len(outcome.visible) >= 3
+    assert (outcome.missed, outcome.doubled, outcome.unreported) == ([], [], [])
+    assert PASSWORD not in (cluster.east.home / "crosscam/node.log").read_text()
+    wait_until(lambda: not any("crosscam.recording" in line for line in cluster.east.processes()))
     assert_whole(cluster, photo)
     later = cluster.client.next_round(earlier)
     assert (later.round, len(later.results), targets(later)) == (2, 24, [])

@@ -80,6 +80,8 @@ tests:
       - {series: 'crosscam_condition{kind="settings_refused", subject="x4"}', values: 1 1 stale}
       - {series: 'crosscam_condition{kind="files_set_aside", subject="x5"}', values: 1 1 stale}
       - {series: 'crosscam_condition{kind="reserve_low", subject="x6"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="spool_full", subject="x7"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="recorder_down", subject="x8"}', values: 1 1 stale}
     alert_rule_test:
       - {alertname: FilesSetAside, eval_time: 3m}
       - alertname: FilesSetAside
@@ -130,3 +132,17 @@ tests:
           - exp_labels: {severity: warning, subject: x4}
             exp_annotations:
               summary: The site has refused an edit to x4.
+      - {alertname: SpoolFull, eval_time: 3m}
+      - alertname: SpoolFull
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, subject: x7}
+            exp_annotations:
+              summary: The spool of x7 was full, and its recording has a gap.
+      - {alertname: RecorderDown, eval_time: 3m}
+      - alertname: RecorderDown
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, subject: x8}
+            exp_annotations:
+              summary: Nothing records the stream of x8.

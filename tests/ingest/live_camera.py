@@ -1,0 +1,78 @@
+"""A real RTSP camera that a block passes every few seconds, and what a site made of the passes."""
+
+import math
+import os
+import shutil
+from collections import defaultdict
+from contextlib import ExitStack
+
+import numpy as np
+import onnx
+import pytest
+
+from benchmarks.ingest_footage import Publisher, RtspServer
+from crosscam.client.models import SearchRequest
+from crosscam.ingest.images import encode_jpeg
+from tests.ingest.scenes import PASS_S, RED, film, picture
+
+PASSWORD = "hunter2secret"
+PERIOD_S, ENTERS_S = 6.0, 1.5
+
+# A YOLOX whose first cell gives one box over the whole frame, whenever any pixel is bright.
+DETECTOR = """
+<ir_version: 8, opset_import: ["" : 17]>
+bright (float[1, 3, 64, 64] frame) => (float[1, 84, 6] cells) <float level = {190}> {
+    brightest = ReduceMax <keepdims = 0> (frame)
+    excess = Sub (brightest, level)
+    found = Sigmoid (excess)
+    cells = Mul (box, found)
+}
+"""
+
+
+def write_detector(path):
+    model, box = onnx.parser.parse_model(DETECTOR), np.zeros((1, 84, 6), np.float32)
+    box[0, 0] = 4, 2.65, math.log(7.5), math.log(5), 1, 1
+    model.graph.initializer.append(onnx.numpy_helper.from_array(box, "box"))
+    onnx.save(model, path)
+    return path
+
+
+class LiveCamera(ExitStack):
+    def __init__(self, folder, host="127.0.0.1"):
+        super().__init__()
+        if not shutil.which("mediamtx"):
+            assert not os.environ.get("CI"), "CI must have mediamtx on PATH"
+            pytest.skip("mediamtx is not on PATH")
+        server = RtspServer(folder, PASSWORD, host)
+        self.url = server.url("door")
+        footage = film(folder / "passes.mp4", [(ENTERS_S, RED)], PERIOD_S)
+        self._publisher = Publisher(footage, self.url, loop=True)
+        server.start()
+        self.callback(server.kill)
+        self._publisher.start()
+        self.callback(self._publisher.stopping.set)
+
+    def span(self, number):
+        start = self._publisher.began + number * PERIOD_S + ENTERS_S
+        return start, start + PASS_S
+
+    def pass_at(self, time_s):
+        return int((time_s - self._publisher.began) // PERIOD_S)
+
+    def passes(self, start, end):
+        """Return the numbers of the passes that lie wholly in a period."""
+        numbers = range(self.pass_at(start), self.pass_at(end) + 1)
+        return [n for n in numbers if start <= self.span(n)[0] and self.span(n)[1] <= end]
+
+    def search(self, client, camera):
+        """Return the tracks that a search finds of each pass, and the gaps that it names."""
+        photo = encode_jpeg(picture(1, [(0, RED)]))
+        reply = client.search(SearchRequest(image=photo, cameras=[camera], budget=1000))
+        client.close_search(reply.search_id)
+        assert len(reply.results) < 1000
+        assert len({each.time for each in reply.results}) == len(reply.results), "a crop is doubled"
+        tracks = defaultdict(set)
+        for result in reply.results:
+            tracks[self.pass_at(result.time.timestamp())].add(result.track)
+        return tracks, [(gap.start.timestamp(), gap.end.timestamp()) for gap in reply.not_recording]
