@@ -95,6 +95,11 @@ class SiteFolder:
         """Let a camera whose gallery is gone start an empty one."""
         self._marker(camera).unlink(missing_ok=True)
 
+    def galleries_stamp(self) -> int:
+        """Return a number that changes before any camera starts an empty gallery for a lost one."""
+        folder = self.cloud_dir / "galleries"
+        return folder.stat().st_mtime_ns if folder.is_dir() else 0
+
     def established(self, cameras: Iterable[str]) -> frozenset[str]:
         """Return those of `cameras` that have had a gallery."""
         found = self._markers()

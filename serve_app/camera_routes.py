@@ -1,6 +1,7 @@
 """The routes for cameras: their health, adding sightings, and browsing them."""
 
 import asyncio
+import time
 from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Any
@@ -15,6 +16,7 @@ from crosscam.access.roles import User
 from crosscam.client.arrow import check_rows, read_stream
 from crosscam.client.site_models import CameraInfo, IngestReply, NewSightings, Refusal, Sighting
 from crosscam.client.wire import ARROW_STREAM
+from crosscam.cloud.searches import Copy
 from crosscam.errors import ConflictError, InputError, UnavailableError
 from crosscam.monitoring.events import BrowseEvent
 from crosscam.records.provenance import with_backbone
@@ -110,12 +112,17 @@ def recent_sightings(
 ) -> list[Sighting]:
     """Return a camera's latest sightings with their crops, newest first. It is audited."""
     site.check_camera(user, camera)
+    began = time.time()
     if sighting_id is None:
         crops = site.network.recent(camera, site.seconds(before, camera), limit)
     else:
         crops = [site.network.get(camera, sighting_id).crop]
     event = BrowseEvent(len(crops), sum(len(crop.image or b"") for crop in crops))
-    site.cloud.run(_record_browsing, user, camera, event)
+    places = [
+        Copy(0, 0, camera, crop.id, crop.time, crop.arrival or began, None, "", None)
+        for crop in crops
+    ]
+    site.cloud.run(_record_browsing, user, camera, event, began, places)
     return [Sighting(**shown(crop)) for crop in crops]
 
 
@@ -134,6 +141,9 @@ def _read_batch(site: SiteContext, body: bytes, content_type: str) -> pa.Table:
     return table_from_rows([dict(row, box=row.box and list(row.box)) for row in rows])
 
 
-def _record_browsing(state: CloudState, user: User, camera: str, event: BrowseEvent) -> None:
+def _record_browsing(
+    state: CloudState, user: User, camera: str, event: BrowseEvent, began: float, crops: list[Copy]
+) -> None:
+    state.erasures.refuse_erased(began, crops)
     state.audit.record(user.name, "browse", camera=camera, crops=event.crops)
     state.metrics.record([event])

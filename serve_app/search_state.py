@@ -13,7 +13,6 @@ from crosscam.errors import (
     NotFoundError,
     StorageFullError,
     TooManyRequestsError,
-    UnavailableError,
 )
 from crosscam.monitoring.events import Event, MatchEvent
 from serve_app.state import CloudState
@@ -42,7 +41,7 @@ def create(state: CloudState, change: Change, most_open: int) -> bool:
         return False
     if state.searches.count(info.owner) >= most_open:
         raise TooManyRequestsError(f"a user has at most {most_open} open searches; close some")
-    _refuse_erased(state, change)
+    state.erasures.refuse_erased(change.began, change.copies)
     state.reserve.require_room(change.size_bytes)
     query = info.query.model_dump(mode="json", exclude_none=True)
     state.audit.record(info.owner, "search", search=info.search_id, reason=info.reason, query=query)
@@ -65,7 +64,7 @@ def swap(state: CloudState, user: User, change: Change, verdicts: Verdicts) -> b
     current = load(state, user, search_id)
     if current.revision != saved.revision - 1:
         return False
-    _refuse_erased(state, change)
+    state.erasures.refuse_erased(change.began, change.copies)
     state.reserve.require_room(change.size_bytes)
     events = list(change.events)
     held = state.searches.copies(search_id, images=False) if verdicts else []
@@ -154,8 +153,3 @@ def _by_rank(verdicts: Verdicts, held: Sequence[Copy]) -> dict[int, Verdict | No
     """A result that was erased or has expired since it was shown has no copy, and is skipped."""
     ranks = {(copy.camera, copy.id): copy.rank for copy in held if copy.rank != QUERY}
     return {ranks[pair]: verdict for pair, verdict in verdicts.items() if pair in ranks}
-
-
-def _refuse_erased(state: CloudState, change: Change) -> None:
-    if state.erasures.overtook(change.began, change.copies):
-        raise UnavailableError("a sighting in this round is being erased; try again")

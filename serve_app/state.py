@@ -26,7 +26,7 @@ class CloudState:
         self.changes = AuditedChanges(self.users, self.cases, self.audit)
         self.searches = SearchStore(folder.cloud_dir)
         self.confirmations = Confirmations(folder.cloud_dir)
-        self.erasures = ErasureLedger(folder.cloud_dir)
+        self.erasures = ErasureLedger(folder)
         self.clock = RetentionClock(self.confirmations.notes)
         self.metrics = SiteTotals()
 

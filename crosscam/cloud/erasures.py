@@ -8,12 +8,13 @@ import json
 import time
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from crosscam.camera.messages import Erased, Erasure
 from crosscam.cloud.searches import Copy
 from crosscam.database import Database, Loss
+from crosscam.errors import UnavailableError
+from crosscam.site_folder import SiteFolder
 
 _SCHEMA = """
 CREATE TABLE erasures (
@@ -41,8 +42,11 @@ class Order(NamedTuple):
 class ErasureLedger:
     """Every erasure ever ordered. Until a camera has told its mark, all of its own are pending."""
 
-    def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "erasures.sqlite", _SCHEMA, 2, _UPGRADES, Loss.REFUSE)
+    def __init__(self, folder: SiteFolder) -> None:
+        self._folder, self._galleries_stamp = folder, folder.galleries_stamp()
+        self._database = Database(
+            folder.cloud_dir / "erasures.sqlite", _SCHEMA, 2, _UPGRADES, Loss.REFUSE
+        )
         with self._database.transaction() as sql:
             query = "SELECT camera, max(number) FROM erasures GROUP BY camera"
             self._last: dict[str, int] = dict(sql.execute(query))
@@ -63,6 +67,8 @@ class ErasureLedger:
 
     def behind(self, doubted: Container[str] = ()) -> list[str]:
         """Return the cameras that may have erasures to carry out, not trusting `doubted` marks."""
+        if (stamp := self._folder.galleries_stamp()) != self._galleries_stamp:
+            self._galleries_stamp, self._reached = stamp, {}
         return [
             camera
             for camera, last in self._last.items()
@@ -90,12 +96,13 @@ class ErasureLedger:
         self._done = [done for done in self._done if done[0] > now - _LONGEST_ROUND_S]
         self._done += [(now, order), (now, Order(camera, Erasure(tuple(erased.ids))))]
 
-    def overtook(self, began: float, copies: Sequence[Copy]) -> bool:
-        """Say whether any of these copies, made since `began`, is erased by now or must be."""
+    def refuse_erased(self, began: float, copies: Sequence[Copy]) -> None:
+        """Raise if any of these copies, made since `began`, is erased by now or must be."""
         orders = [order for done, order in self._done if done >= began]
         for camera in {copy.camera for copy in copies}.intersection(self.behind()):
             orders += self._pending(str(camera))
-        return any(_covers(order, copy) for order in orders for copy in copies)
+        if any(_covers(order, copy) for order in orders for copy in copies):
+            raise UnavailableError("a sighting in this reply is being erased; try again")
 
     def _pending(self, camera: str) -> list[Order]:
         return self._orders("camera = ? AND number > ?", camera, self._reached.get(camera, 0))

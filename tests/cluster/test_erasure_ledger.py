@@ -4,7 +4,10 @@ import shutil
 import sqlite3
 from dataclasses import replace
 
+import pytest
+
 from crosscam.camera.host import CameraHost
+from crosscam.errors import UnavailableError
 from crosscam.site_folder import SiteFolder
 from tests.camera.rows import on_disk, rows, traces
 from tests.cluster.small_site import erase_id, erase_times, search, set_offset, started, stored
@@ -121,5 +124,22 @@ def test_a_camera_that_returns_with_an_older_gallery_catches_up(crosscam, folder
         shutil.copytree(SiteFolder(tmp_path / "copy").camera_dir("gate"), folder.camera_dir("gate"))
         hosts._hosts["gate"].configure(hosts.roster)
         clock.run(61)
+        site.housekeeper.deliver_erasures()
+        assert stored(site) == [0, 2]
+
+
+def test_a_gallery_that_starts_again_empty_shows_nothing_that_was_erased(folder):
+    with started(folder) as site:
+        site.admin.add_sightings("gate", rows(range(3)))
+        erase_id(site, 1)
+        hosts = site.network.hosts
+        hosts._hosts["gate"].configure(replace(hosts.roster, hosts={}))
+        shutil.rmtree(folder.camera_dir("gate"))
+        folder.forget_gallery("gate")
+        hosts._hosts["gate"].configure(hosts.roster)
+        site.admin.add_sightings("gate", rows(range(3)))
+        for look in (stored, search):
+            with pytest.raises(UnavailableError, match="being erased"):
+                look(site)
         site.housekeeper.deliver_erasures()
         assert stored(site) == [0, 2]
