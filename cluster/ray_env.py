@@ -19,6 +19,7 @@ NODE_ENV = {
     "ORT_DISABLE_TELEMETRY": "1",
     "RAY_AUTH_MODE": "token",
     "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "serve_app.intake.middlewares",
+    "RAY_SERVE_CONTROLLER_CALLBACK_IMPORT_PATH": "serve_app.steady_time.install",
 }
 
 #: Also for every process, but the user's own value wins.
