@@ -12,7 +12,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks import faults
+from benchmarks import kills
 from benchmarks.site_under_load import DIMENSION, empty_site, plain_cameras, processes
 from cluster import monitoring
 from crosscam.client.client import Client
@@ -146,6 +146,6 @@ def test_the_commands_monitor_and_load_work_on_a_running_site(prometheus_install
 
 
 def test_kills_lose_nothing_double_nothing_and_hang_nothing(site):
-    damage = faults.run(site, kills=len(faults.DECK), seed=1)
+    damage = kills.run(site, kills=len(kills.DECK), seed=1)
     assert damage.kills == {"camera": 3, "replica": 1, "state": 1}
     assert damage.harmless, damage
