@@ -4,6 +4,7 @@ import json
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from dataclasses import replace
@@ -79,13 +80,14 @@ class Intake:
             return sorted(self._gaps) + ([] if recording else [(self._until, time.time())])
 
     def _run(self) -> None:
+        waiting: deque[Batch] = deque()
         while not self._stopping.wait(_RETRY_S if self._problem else _POLL_S):
             try:
                 self._follow()
-                for batch in self._spool.batches():
-                    if self._stopping.is_set():
-                        break
-                    self._take(batch)
+                waiting = waiting or deque(self._spool.batches())
+                while waiting and not self._stopping.is_set():
+                    self._take(waiting[0])
+                    waiting.popleft()
                     self._follow()
                 self._problem = None
             except Exception as error:

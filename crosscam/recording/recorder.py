@@ -19,7 +19,7 @@ from crosscam.records.validation import Checked, validate
 
 #: A spool is often full just when nobody can be told, so that is reported for a while after.
 OVERFLOW_SHOWN_S = 3600.0
-_EXPIRE_EVERY_S = 10.0
+_EXPIRE_EVERY_S = 60.0
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +63,8 @@ class _Recording:
         self._began = float(notes.setdefault("began", repr(time.time())))
         self._clock = spool.clock(notes)
         self._full, self._full_at, self._expired_at = False, -math.inf, -math.inf
+        #: At least what the spool holds. It is measured only when it may be full.
+        self._held_bytes = math.inf
         self._source = SourceRunner(
             stream.camera, stream.source, stream.detector, sink=self._put, progress=notes
         )
@@ -82,15 +84,18 @@ class _Recording:
 
     def _put(self, table: pa.Table) -> Checked:
         checked = validate(table, camera=self._stream.camera)
-        size = self._spool.size_bytes() + checked.table.nbytes
+        size = checked.table.nbytes
         # The gallery needs room to take all of it in, or the two would wait for each other.
-        room = shutil.disk_usage(self._spool.folder).free - self._stream.min_free_bytes
-        self._full = size > min(self._stream.spool_bytes, room)
+        disk = shutil.disk_usage(self._spool.folder).free - self._stream.min_free_bytes
+        room = min(self._stream.spool_bytes, disk)
+        if self._held_bytes + size > room:
+            self._held_bytes = self._spool.size_bytes()
+        self._full = self._held_bytes + size > room
         if self._full:
             self._full_at = time.monotonic()
-            raise StorageFullError("its disk is full" if size > room else "its spool is full")
+            raise StorageFullError("its disk is full" if room == disk else "its spool is full")
         if len(checked.table):
-            self._spool.put(checked.table, self._clock.now())
+            self._held_bytes += self._spool.put(checked.table, self._clock.now())
         return checked
 
     def _expire_when_due(self) -> None:

@@ -43,11 +43,12 @@ class Spool:
     def __init__(self, camera_dir: Path) -> None:
         self.folder = camera_dir / "spool"
 
-    def put(self, table: pa.Table, stamp: float) -> None:
-        """Add validated rows, durably."""
-        times = seconds(table)
+    def put(self, table: pa.Table, stamp: float) -> int:
+        """Add validated rows, durably, and return the bytes that they take."""
+        times, content = seconds(table), write_stream(table)
         name = "_".join(repr(float(number)) for number in (stamp, times.min(), times.max()))
-        _write(self.folder / f"{name}.arrow", write_stream(table))
+        _write(self.folder / f"{name}.arrow", content)
+        return len(content)
 
     def batches(self) -> list[Batch]:
         """Return the batches, oldest first."""

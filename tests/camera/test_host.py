@@ -190,6 +190,7 @@ def test_a_watched_folder_does_not_bring_an_erased_crop_back(start, tmp_path):
 
 def test_a_stream_that_is_not_recording_shows_as_a_gap(start, monkeypatch):
     monkeypatch.delenv("GATE_URL", raising=False)
+    monkeypatch.setattr("crosscam.ingest.sources.load_detector", lambda _: None)
     began = time.time()
     cameras = {"gate": {"source": {"url_env": "GATE_URL"}}, "pier": {}}
     network = start(backbone="colour", cameras=cameras)

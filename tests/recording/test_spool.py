@@ -27,6 +27,7 @@ from tests.waiting import wait_until
 @pytest.fixture
 def new_site(tmp_path, monkeypatch):
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "duties"))
+    monkeypatch.setattr("crosscam.ingest.sources.load_detector", lambda _: BlockDetector())
 
     def new(**settings):
         folder = SiteFolder(tmp_path / "site")
@@ -54,7 +55,6 @@ def gaps(site):
 
 
 def test_a_full_spool_is_a_gap_and_an_alert(new_site, tmp_path, monkeypatch):
-    monkeypatch.setattr("crosscam.ingest.sources.load_detector", lambda _: BlockDetector())
     monkeypatch.setattr("crosscam.ingest.gaps.SHORTEST_GAP_S", 1.0)
     monkeypatch.setattr("crosscam.ingest.streams.QUEUE_FRAMES", 1)
     folder = new_site(limits={"spool_mb": 0.02})
