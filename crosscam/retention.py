@@ -71,7 +71,7 @@ class _State(BaseModel):
 
 
 class RetentionClock:
-    """Thread-safe. Only `save` and `trust` touch the disk.
+    """Thread-safe. Only saving, `wall_stamp` and `trust` touch the disk.
 
     Args:
         notes: Where it keeps its state, beside the things that it stamps.
@@ -121,6 +121,11 @@ class RetentionClock:
                 if jump.at > cutoff:
                     cutoff = min(cutoff + jump.gap_s, jump.at)
             return cutoff
+
+    def wall_stamp(self) -> float:
+        """Return the wall clock's time. If that was stepped, even briefly, `wall_cutoff` knows."""
+        self.save_when_due()
+        return time.time()
 
     def wall_cutoff(self, period_s: float) -> float:
         """The same for stamps of the wall clock. After a step, it errs on the side of keeping."""

@@ -24,10 +24,10 @@ class CloudState:
         self.audit = AuditLog(folder.cloud_dir)
         self.cases = CaseStore(folder.cloud_dir)
         self.changes = AuditedChanges(self.users, self.cases, self.audit)
-        self.searches = SearchStore(folder.cloud_dir)
         self.confirmations = Confirmations(folder.cloud_dir)
         self.erasures = ErasureLedger(folder)
         self.clock = RetentionClock(self.confirmations.notes)
+        self.searches = SearchStore(folder.cloud_dir, self.clock.wall_stamp)
         self.metrics = SiteTotals()
 
     def scrub(self) -> None:

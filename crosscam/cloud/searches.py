@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,7 +82,8 @@ class Copy(NamedTuple):
 class SearchStore:
     """Open searches on disk. One thread uses it at a time."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, now: Callable[[], float] = time.time) -> None:
+        self._now = now
         self._database = Database(folder / "searches.sqlite", _SCHEMA, 1, loss=Loss.START_AGAIN)
         self._reserve = Reserve(folder)
         with self._database.transaction() as sql:
@@ -126,7 +127,7 @@ class SearchStore:
             sql.execute(
                 f"INSERT INTO searches (id, owner, {_CHANGING}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
                 f" ON CONFLICT DO UPDATE SET ({_CHANGING}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-                (info.search_id, info.owner, time.time(), *row, saved.state),
+                (info.search_id, info.owner, self._now(), *row, saved.state),
             )
             sql.executemany(
                 f"INSERT INTO copies (search, {', '.join(Copy._fields)})"

@@ -54,6 +54,15 @@ def test_correcting_a_slow_clock_costs_the_cloud_no_search_and_no_confirmation(f
         assert len(site.state.confirmations.trails()) == 1
 
 
+def test_a_search_outlives_a_step_that_is_undone_before_the_next_expiry(recorded, clock):
+    with started(recorded) as site:
+        clock.step(-40 * DAY_S)
+        reply = search(site, 1)
+        clock.step(40 * DAY_S)
+        swept(site)
+        assert site.admin.get_search(reply.search_id).results
+
+
 def test_the_cloud_holds_its_confirmations_after_a_long_gap(recorded, clock):
     with started(recorded) as site:
         reply = search(site, 1)
