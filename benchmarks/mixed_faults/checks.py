@@ -39,7 +39,10 @@ def losses(machine: Machine, known: Acknowledged) -> Iterator[str]:
         yield f"{len(back)} erased sightings are in galleries, such as {min(back)}"
     if lost := known.sightings - known.condemned - stored:
         yield f"{len(lost)} sightings are lost, such as {min(lost)}"
-    searchable = sum(camera.sightings or 0 for camera in client.cameras())
+    sizes = [camera.sightings for camera in client.cameras()]
+    if None in sizes:
+        raise UnavailableError("a camera did not answer")
+    searchable = sum(filter(None, sizes))
     if searchable < len(stored - known.condemned):
         yield f"{len(stored):,} sightings are stored, but {searchable:,} are searchable"
     for search_id, verdicts in known.answers.items():
