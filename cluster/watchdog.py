@@ -1,5 +1,6 @@
 """Ends or restarts `serve` when Ray dies. A thread does it: calls to a dead raylet never return."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
@@ -9,11 +10,15 @@ from pathlib import Path
 import psutil
 
 _LOOK_EVERY_S = 0.5
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 @contextmanager
 def watching_ray(node_id: str, on_death: Callable[[str], None]) -> Iterator[None]:
     """Once this node's raylet or GCS is gone, call `on_death(name)`, and exit with status 1."""
+    # A dead raylet's workers linger, with the site's port. This keeps them for `end_children`.
+    if prctl := getattr(ctypes.CDLL(None), "prctl", None):
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     daemons = {process: process.name() for process in _daemons(node_id)}
     over = threading.Event()
 
@@ -59,7 +64,7 @@ def end_children(spared: Container[psutil.Process] = ()) -> None:
     for process in started:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    psutil.wait_procs(started, timeout=2)
+    psutil.wait_procs(started, timeout=10)
 
 
 def start_again(command: Sequence[str], environment: Mapping[str, str]) -> None:
