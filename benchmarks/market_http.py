@@ -5,12 +5,12 @@ identities, for the open one. docs/market.md has the method.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pyarrow.compute as pc
@@ -18,21 +18,19 @@ import typer
 
 from benchmarks.market_site import CLIENTS, FittedSite, fitted_site
 from cluster.commands._output import print_table, progress
+from cluster.commands._reports import print_open
 from cluster.commands._site import BACKBONE_HELP, ModelsOption
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.client.models import SearchRequest
 from crosscam.evaluation import open_world
 from crosscam.evaluation.dataset import Dataset
-from crosscam.evaluation.metrics import Band, Outcome, match_ranks, summarise
-from crosscam.evaluation.open_world import OpenMetrics, Question, Shown, Way
+from crosscam.evaluation.metrics import Outcome, match_ranks, summarise
+from crosscam.evaluation.open_world import Question, Shown, Way
 from crosscam.evaluation.testbed import Testbed
 from crosscam.ingest.embedding import embed_table
 from crosscam.records.tables import read_table
 from crosscam.records.validation import validate
 from crosscam.site_model import SiteModel
-
-#: A tenth of probability is judged once it has this many.
-_FEWEST_IN_A_BAND = 100
 
 
 def ask(
@@ -106,27 +104,7 @@ def open_protocol(site: FittedSite, data: Dataset) -> None:
         questions = open_world.questions(data, way)
         searches = ask(site, data, way, questions, open_world.ROUNDS)
         judged.append(open_world.judge(data, way, list(zip(questions, searches, strict=True))))
-    rows: dict[str, Callable[[OpenMetrics], Any]] = {
-        "Targets absent / present": lambda m: f"{m.absent} / {m.present}",
-        "Absent: a stranger above 0.9": lambda m: f"{m.stranger_above_90:.1f}%",
-        "Absent: a stranger above 0.99": lambda m: f"{m.stranger_above_99:.1f}%",
-        "Absent: given up within three rounds": lambda m: f"{m.given_up:.1f}%",
-        "Present: no true match reaches 0.1": lambda m: f"{m.missed:.1f}%",
-        "Present: a true match passes 0.9": lambda m: f"{m.found:.1f}%",
-        "Stated against true: results": lambda m: _worst(m.results),
-        "Stated against true: a match remains": lambda m: _worst(*m.remaining),
-    }
-    print("\nThe open protocol")
-    print_table(
-        ["", *(each.way for each in judged)],
-        ([name, *map(cell, judged)] for name, cell in rows.items()),
-    )
-
-
-def _worst(*groups: Sequence[Band]) -> str:
-    full = [band for bands in groups for band in bands if band.results >= _FEWEST_IN_A_BAND]
-    gaps = [abs(band.mean_probability - band.true_share) for band in full]
-    return f"within {max(gaps):.3f}" if gaps else "too few"
+    print_open(judged)
 
 
 def _earliest(data: Dataset, sightings: int) -> Dataset:

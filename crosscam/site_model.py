@@ -58,6 +58,32 @@ class ClockFault(BaseModel):
     since: float | None = None
 
 
+class Odds(NamedTuple):
+    """Weights for the features of `crosscam.search.chances`, for one way of asking."""
+
+    #: That the target is among the sightings that pass the filters.
+    presence: Floats32
+    #: Given that: that a result shows the target, and that one which does is yet to come.
+    match: Floats32
+    remaining: Floats32
+
+
+class Calibration(BaseModel):
+    """The odds for a photo with its place and time and for one without: whole, then narrowed."""
+
+    placed: tuple[Odds, Odds]
+    photo: tuple[Odds, Odds]
+    #: Added to the log-odds of presence for a stored sighting, whose own visit is no news.
+    stored: float
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        for odds in (*self.placed, *self.photo):
+            if [each.shape for each in odds] != [(11,), (10,), (8,)]:
+                raise ValueError("its odds do not fit their features")
+        return self
+
+
 class Check(BaseModel):
     """How well a new model found objects that were held out of its fit, beside its rivals.
 
@@ -79,8 +105,9 @@ class SiteModel(BaseModel):
     #: The backbone that it belongs to, where the table that it was fitted on said so.
     fingerprint: str | None = None
     cameras: tuple[str, ...]
-    #: How many sightings it was fitted on, and whether they had identities.
+    #: How many sightings it was fitted on, in all and by camera, and whether they had identities.
     sightings: int
+    counts: dict[str, int] = {}
     labelled: bool
     appearance: Appearance
     #: None where the sightings showed no movement between cameras.
@@ -93,6 +120,8 @@ class SiteModel(BaseModel):
     #: The share of the movement prior that each estimate earned on held-out objects.
     mixture: dict[str, float] = {}
     clocks: list[ClockFault] = []
+    #: None where there were too few objects to calibrate on.
+    calibration: Calibration | None = None
     check: Check | None = None
 
     @model_validator(mode="after")
@@ -114,7 +143,7 @@ class SiteModel(BaseModel):
     @property
     def calibrated(self) -> bool:
         """Whether searches with it state probabilities."""
-        return self.check is not None
+        return self.calibration is not None
 
     @cached_property
     def version(self) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -82,6 +83,12 @@ def streets(cameras=24):
     )
     table = Simulation(scenario).table(Content.EMBEDDINGS)
     return Streets(*(table.filter(pc.field("split") == split) for split in SPLITS))
+
+
+def ranker(table, **settings):
+    """A model that only ranks, fitted quickly."""
+    with patch("crosscam.fitting.ranking._MOST_OBJECTS", 50):
+        return fit(table, without=["dacm"], probabilities=False, **settings)
 
 
 @cache

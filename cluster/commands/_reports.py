@@ -1,6 +1,9 @@
 """An evaluation's report as tables."""
 
+from collections.abc import Callable, Sequence
+
 from cluster.commands._output import print_table
+from crosscam.evaluation.open_world import GIVEN_UP_BY, OpenMetrics, largest_gap
 from crosscam.evaluation.study import Report, Result
 from crosscam.evaluation.trials import settings_used
 
@@ -20,14 +23,12 @@ def print_report(report: Report) -> None:
         print()
         headers = ["With a target time", "pR-1", "pR-5", "pR-10", "mpR", "Settings"]
         print_table(headers, map(_timed_row, timed))
-    for result in plain:
-        trial = result.trial
-        if result.metrics.calibration and not (
-            trial.swept or trial.strategy.without or trial.fitting.without
-        ):
-            _print_calibration(result)
+    if report.open:
+        print_open(report.open)
     if report.movement:
         _print_movement(report.movement)
+    for note in report.notes:
+        print(f"\n{note}")
 
 
 def _plain_row(result: Result) -> list[str]:
@@ -52,18 +53,25 @@ def _settings(result: Result) -> str:
     )
 
 
-def _print_calibration(result: Result) -> None:
-    print(f"\nProbabilities of results from other cameras ({result.trial.label})")
-    rows = (
-        [
-            f"{b.low:g} to {b.high:g}",
-            f"{b.results:,}",
-            f"{b.mean_probability:.3f}",
-            f"{b.true_share:.3f}",
-        ]
-        for b in result.metrics.calibration
+def print_open(ways: Sequence[OpenMetrics]) -> None:
+    def gap(largest: float | None) -> str:
+        return "too few" if largest is None else f"{largest:.2f}"
+
+    rows: dict[str, Callable[[OpenMetrics], str]] = {
+        "Targets absent / present": lambda m: f"{m.absent:,} / {m.present:,}",
+        "Absent: a stranger above 0.9": lambda m: f"{m.stranger_above_90:.1f}%",
+        "Absent: a stranger above 0.99": lambda m: f"{m.stranger_above_99:.1f}%",
+        f"Absent: given up within {GIVEN_UP_BY} rounds": lambda m: f"{m.given_up:.1f}%",
+        "Present: no true match reaches 0.1": lambda m: f"{m.missed:.1f}%",
+        "Present: a true match passes 0.9": lambda m: f"{m.found:.1f}%",
+        "Largest gap: results": lambda m: gap(largest_gap(m.results)),
+        "Largest gap: a match remains": lambda m: gap(largest_gap(*m.remaining)),
+    }
+    print()
+    print_table(
+        ["The open protocol", *(each.way for each in ways)],
+        ([name, *map(cell, ways)] for name, cell in rows.items()),
     )
-    print_table(["Stated", "Results", "Their mean", "True"], rows)
 
 
 def _print_movement(nats: dict[str, float]) -> None:

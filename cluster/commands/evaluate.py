@@ -1,5 +1,6 @@
 """`crosscam evaluate`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 _MOST_JOBS = 4
 
 
+class Protocol(StrEnum):
+    LIVE = "live"
+    OPEN = "open"
+
+
 def evaluate(
     data: Annotated[
         list[Path], typer.Argument(help="Tables with identity and split, or data sets' folders.")
@@ -25,6 +31,12 @@ def evaluate(
     strategy: Annotated[
         list[str] | None, typer.Option(help="Run only this strategy. May be repeated.")
     ] = None,
+    protocol: Annotated[
+        list[Protocol] | None, typer.Option(help="Run only this protocol. May be repeated.")
+    ] = None,
+    seeds: Annotated[
+        int, typer.Option(min=1, max=100, help="Fit the live protocol with so many seeds.")
+    ] = 1,
     ablation: Annotated[
         bool, typer.Option("--ablation", help="Run the default less each of its parts.")
     ] = False,
@@ -49,7 +61,7 @@ def evaluate(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Fit on the train split, run the strategies on the queries, and print the metrics.
+    """Run the live and open protocols, and every strategy fitted on the train split.
 
     A table with neither embeddings nor images gets the held-out likelihood of movement alone.
     """
@@ -62,12 +74,19 @@ def evaluate(
 
     if ablation and (strategy or sweep):
         raise InputError("--ablation goes with neither --strategy nor --sweep")
-    if sweep:
+    if protocol and (ablation or strategy or sweep):
+        raise InputError("--protocol goes with none of --strategy, --sweep and --ablation")
+    opened = Protocol.OPEN in protocol if protocol else not (ablation or strategy or sweep)
+    if protocol:
+        trials = [plans.live()] * (Protocol.LIVE in protocol)
+    elif sweep:
         trials = [trial for text in sweep for trial in plans.sweep(text, strategy or ())]
     elif ablation:
         trials = plans.ablation()
     else:
         trials = plans.only(strategy) if strategy else plans.comparison()
+    if plans.live() in trials:
+        trials += map(plans.live, range(1, seeds))
     trials = [trial.model_copy(update={"budget": trial.budget or budget}) for trial in trials]
     jobs = jobs or min(machine_size()[0], _MOST_JOBS)
 
@@ -77,7 +96,7 @@ def evaluate(
         searchable = backbone or {"embedding", "image"}.intersection(table.column_names)
         if searchable:
             table = embedded(table, path, backbone, models)
-            report = _search_report(path, table, trials, queries, jobs, plots)
+            report = _search_report(path, table, trials, opened, budget, queries, jobs, plots)
         else:
             note(f"{path} has no embeddings, so only movement is evaluated")
             report = Report(data=str(path), cameras=len(table["camera"].unique()))
@@ -94,12 +113,14 @@ def _search_report(
     path: Path,
     table: "pa.Table",
     trials: "list[Trial]",
+    opened: bool,
+    budget: int | None,
     queries: int | None,
     jobs: int,
     plots: Path | None,
 ) -> "Report":
     from crosscam.evaluation.dataset import Dataset
-    from crosscam.evaluation.study import study
+    from crosscam.evaluation.study import open_study, study
 
     dataset = Dataset.of(table)
     dataset = dataset.with_queries(queries) if queries else dataset
@@ -108,6 +129,12 @@ def _search_report(
     note(f"{path}: fitting, then {len(trials)} runs of {len(dataset.queries):,} queries")
     with progress("Runs", len(trials)) as advance:
         report, model = study(str(path), dataset, trials, jobs, advance)
+    if opened:
+        note(f"{path}: the open protocol")
+        try:
+            report.open = open_study(dataset, budget or dataset.budget, jobs)
+        except InputError as error:
+            report.notes.append(f"The open protocol did not run: {error}")
     if plots:
         from crosscam.evaluation.plots import draw_all
 

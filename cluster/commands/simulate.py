@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cluster.commands._output import JsonOption, print_json
+from crosscam.simulation.scenario import Hazard, Scenario
 
 
 def simulate(
@@ -26,13 +27,15 @@ def simulate(
     ] = False,
     dimension: Annotated[int, typer.Option(help="Length of the embeddings.")] = 256,
     noise: Annotated[float, typer.Option(help="More makes the embeddings less reliable.")] = 1.0,
+    hazard: Annotated[
+        list[Hazard] | None, typer.Option(help="Add what a live site has. May be repeated.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same table.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Write the labelled sightings of a simulated network of cameras."""
     from cluster.commands._parquet import tracked, write_parquet
     from crosscam.simulation.network import Content, Simulation
-    from crosscam.simulation.scenario import Scenario
 
     scenario = Scenario(
         cameras=cameras,
@@ -43,6 +46,7 @@ def simulate(
         seed=seed,
         dimension=dimension,
         noise=noise,
+        hazards=frozenset(hazard or ()),
     )
     tables = Simulation(scenario).camera_tables(Content.CROPS if crops else Content.EMBEDDINGS)
     rows = write_parquet(tracked(tables, "Cameras", cameras), out)

@@ -16,6 +16,7 @@ ROUNDS = 5
 #: An absent target should be given up within this many rounds.
 GIVEN_UP_BY = 3
 WINDOW_S = 600.0
+FEWEST_IN_A_BAND = 100
 
 
 class Way(NamedTuple):
@@ -70,6 +71,12 @@ class OpenMetrics(BaseModel):
     results: list[Band]
     #: The chance that a true match remains, after each round.
     remaining: list[list[Band]]
+
+
+def largest_gap(*groups: Sequence[Band]) -> float | None:
+    """Return how far stated and true are apart at most, in the tenths that hold enough to say."""
+    full = [band for group in groups for band in group if band.results >= FEWEST_IN_A_BAND]
+    return max((abs(band.mean_probability - band.true_share) for band in full), default=None)
 
 
 def half_absent(dataset: Dataset, seed: int = 0) -> Dataset:

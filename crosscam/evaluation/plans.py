@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from crosscam.errors import InputError
-from crosscam.evaluation.trials import Fitting, Trial
+from crosscam.evaluation.trials import LIVE, Fitting, Trial
 from crosscam.search.strategy import Strategy, StrategyName
 
 BLUR_S = 60.0
@@ -43,6 +43,7 @@ def comparison() -> list[Trial]:
         Trial(
             label="OC+OE, tuned, told exact times", strategy=both, tuned=order + split, oracle=True
         ),
+        live(),
         Trial(label="Default"),
         Trial(label="Default, with an operator's answers", operator=True),
         Trial(label="Default, fitted with no labels", fitting=Fitting(labelled=False)),
@@ -54,6 +55,12 @@ def comparison() -> list[Trial]:
             Trial(label=f"Default, {when}", blur_s=blur_s),
         ]
     return trials
+
+
+def live(seed: int = 0) -> Trial:
+    """Return the default strategy under the live protocol, fitted with this seed."""
+    label = f"Default, live, seed {seed}" if seed else "Default, live"
+    return Trial(label=label, fitting=LIVE.model_copy(update={"seed": seed}))
 
 
 def only(names: Sequence[str]) -> list[Trial]:

@@ -10,6 +10,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from crosscam.evaluation.dataset import Dataset
+from crosscam.evaluation.open_world import FEWEST_IN_A_BAND, OpenMetrics
 from crosscam.evaluation.study import Report, Result
 from crosscam.evaluation.testbed import Testbed
 from crosscam.ingest.images import decode_image
@@ -37,6 +38,8 @@ def draw_all(
         drawings["recall"] = partial(recall, untimed)
     if any(result.trial.swept for result in report.results):
         drawings["sweeps"] = partial(sweeps, report.results)
+    if report.open:
+        drawings["reliability"] = partial(reliability, report.open)
     if model and model.links():
         drawings["delays"] = partial(delays, model)
     if model and "image" in dataset.gallery.column_names:
@@ -59,6 +62,27 @@ def recall(results: Sequence[Result], path: Path) -> None:
     axes.set_xticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper", fontsize=8)
+    figure.savefig(path)
+
+
+def reliability(ways: Sequence[OpenMetrics], path: Path) -> None:
+    """Draw stated against true, for each way of asking and each tenth that holds enough."""
+    figure = Figure((3.4 * len(ways), 7), layout="constrained")
+    grid = figure.subplots(2, len(ways), sharex=True, sharey=True, squeeze=False)
+    for (top, bottom), way in zip(grid.T, ways, strict=True):
+        later = [(bottom, each, f"After round {n}") for n, each in enumerate(way.remaining, 1)]
+        for axes, bands, label in [(top, way.results, None), *later]:
+            full = [band for band in bands if band.results >= FEWEST_IN_A_BAND]
+            stated, true = [b.mean_probability for b in full], [b.true_share for b in full]
+            axes.plot(stated, true, marker="o", markersize=4, label=label, clip_on=False)
+        for axes in (top, bottom):
+            axes.fill_between([0, 1], [-0.1, 0.9], [0.1, 1.1], color="0.9")
+            axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
+        top.set_title(way.way, fontsize=10)
+        bottom.set_xlabel("Stated")
+    grid[0, 0].set_ylabel("First-round results that are true")
+    grid[1, 0].set_ylabel("Searches in which a match remains")
+    grid[1, 0].legend(fontsize=8)
     figure.savefig(path)
 
 

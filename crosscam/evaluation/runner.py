@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from crosscam.evaluation.dataset import Dataset
 from crosscam.evaluation.metrics import Outcome, calibration_counts, match_ranks
+from crosscam.evaluation.open_world import ROUNDS, Question, Shown
 from crosscam.evaluation.oracle import oracle_rounds
 from crosscam.evaluation.testbed import Testbed, Uploads
 from crosscam.evaluation.trials import Trial
@@ -90,6 +91,18 @@ class Runner:
         true = np.isin(rows, self.dataset.sightings_of(query))
         search.answer(self.testbed.refs(rows[true]), self.testbed.refs(rows[~true]))
         return bool(true.any())
+
+    def shown(self, question: Question, budget: int) -> list[Shown]:
+        """Return what each round of a search under the open protocol tells the operator."""
+        search, rounds = self.testbed.start(question.query, budget=budget, **question.settings), []
+        for _ in range(ROUNDS):
+            done = search.next_round()
+            rows = self.testbed.rows([match.crop for match in done.matches])
+            chances = np.array([match.probability for match in done.matches], np.float32)
+            rounds.append(Shown(rows, chances, done.remaining or 0, bool(done.likely_remaining)))
+            if done.exhausted:
+                break
+        return rounds
 
     def round_bytes(self, trial: Trial, query: int, crop_bytes: float) -> tuple[float, float]:
         """Return the bytes, both ways, of a query's first round and of a typical later one."""

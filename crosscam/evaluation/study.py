@@ -1,4 +1,4 @@
-"""An evaluation: fit on the train split, tune the baselines, and run every trial."""
+"""An evaluation: fit the models, tune the baselines, and run every trial."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from crosscam.errors import InputError
 from crosscam.evaluation.dataset import Dataset, split_of
 from crosscam.evaluation.metrics import Metrics, Outcome, summarise
-from crosscam.evaluation.trials import Fitting, Trial
+from crosscam.evaluation.open_world import WAYS, OpenMetrics, half_absent
+from crosscam.evaluation.trials import LIVE, Fitting, Trial
 from crosscam.evaluation.workers import Submit, Worker, workers
 from crosscam.site_model import SiteModel
 
@@ -41,6 +42,10 @@ class Report(BaseModel):
     #: Queries left out for having no true match.
     skipped: int = 0
     results: list[Result] = []
+    #: The open protocol, for each way of asking.
+    open: list[OpenMetrics] = []
+    #: What could not be run, and why.
+    notes: list[str] = []
     #: Each estimate's mean log density of held-out objects' next camera and delay, in nats.
     movement: dict[str, float] = {}
 
@@ -56,12 +61,13 @@ def study(
     jobs: int = 1,
     advance: Callable[[float], None] = lambda amount: None,
 ) -> tuple[Report, SiteModel | None]:
-    """Return the report, and the model fitted with labels. Each trial calls `advance` by 1."""
+    """Return the report, and its main model. Each trial calls `advance` by 1."""
     queries = dataset.answerable()
     fittings = {trial.fitting for trial in trials if needs_model(trial)}
-    if fittings and not len(dataset.train):
+    if not len(dataset.train) and not all(fitting.live for fitting in fittings):
         raise InputError(
-            "no row has the split 'train', so only appearance, pattern-c and pattern-ce can run"
+            "no row has the split 'train', so only the live and open protocols, appearance, "
+            "pattern-c and pattern-ce can run"
         )
     crop_bytes = CROP_BYTES
     if "image" in dataset.gallery.column_names:
@@ -70,7 +76,13 @@ def study(
     with workers(dataset.without_images(), jobs) as submit:
         fitting = {kind: submit(Worker.fit, kind) for kind in fittings}
         trials = _tuned(trials, submit)
-        models = {kind: future.result() for kind, future in fitting.items()}
+        models, notes = {}, []
+        for kind, future in fitting.items():
+            if kind.live and isinstance(error := future.exception(), InputError):
+                notes.append(f"The live protocol did not run: {error}")
+                trials = [trial for trial in trials if trial.fitting != kind]
+            else:
+                models[kind] = future.result()
         outcomes = _outcomes(trials, models, queries, submit, advance)
         few = queries[:: -(-len(queries) // _QUERIES_WEIGHED)]
         weighing = [submit(Worker.weigh, t, models.get(t.fitting), few, crop_bytes) for t in trials]
@@ -80,7 +92,7 @@ def study(
             first, later = weighed.result()
             sent = first + (metrics.mTN - 1) * later
             results.append(Result(trial=trial, metrics=metrics, bytes_sent=sent))
-    model = models.get(Fitting())
+    model = models.get(Fitting()) or models.get(LIVE)
     report = Report(
         data=name,
         cameras=len(dataset.cameras),
@@ -89,8 +101,19 @@ def study(
         queries=len(queries),
         skipped=len(dataset.queries) - len(queries),
         results=results,
+        notes=notes,
     )
     return report, model
+
+
+def open_study(dataset: Dataset, budget: int, jobs: int = 1) -> list[OpenMetrics]:
+    """Run the open protocol. Raises `InputError` if half of the gallery cannot calibrate."""
+    with workers(half_absent(dataset.without_images()), jobs) as submit:
+        model = submit(Worker.fit, LIVE).result()
+        if not model.calibrated:
+            raise InputError("too few objects are left in the gallery to calibrate on")
+        asking = [submit(Worker.ask, way, model, budget) for way in WAYS]
+        return [future.result() for future in asking]
 
 
 def movement_likelihoods(table: pa.Table) -> dict[str, float]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from crosscam.records.schema import embeddings, seconds, sighting_keys
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
+from crosscam.search.protocol import Crop
 from crosscam.search.query import Query, Ref
 from crosscam.site_model import SiteModel
 
@@ -76,6 +77,9 @@ class Testbed:
         return Uploads(
             self._row_of(grants.keys), grants.rounds, grants.scores, grants.probabilities
         )
+
+    def rows(self, crops: Sequence[Crop]) -> NDArray[np.int64]:
+        return self._row_of(sighting_keys([crop.id for crop in crops]))
 
     def refs(self, rows: NDArray[np.int64]) -> list[Ref]:
         return list(map(Ref, self._camera.take(rows).to_pylist(), self.keys[rows].tolist()))

@@ -8,12 +8,18 @@ _SPLIT_EVENLY: dict[StrategyName, StrategyName] = {"oc": "pattern-ce", "oc+oe": 
 
 
 class Fitting(BaseModel):
-    """How a site model is fitted: whether it sees identities, and a part that it leaves out."""
+    """How a site model is fitted: on what, and a part that it leaves out."""
 
     model_config = ConfigDict(frozen=True)
 
+    #: On the gallery, as a site fits itself, or else on the train split.
+    live: bool = False
     labelled: bool = True
+    seed: int = 0
     without: str | None = None
+
+
+LIVE = Fitting(live=True, labelled=False)
 
 
 class Trial(BaseModel):

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from crosscam.evaluation import tuning
 from crosscam.evaluation.dataset import Dataset
 from crosscam.evaluation.metrics import Metrics, Outcome, summarise
+from crosscam.evaluation.open_world import OpenMetrics, Way, judge, questions
 from crosscam.evaluation.runner import Runner
 from crosscam.evaluation.trials import Fitting, Trial
 from crosscam.site_model import SiteModel
@@ -33,9 +34,19 @@ class Worker:
     def fit(self, fitting: Fitting, held_out: bool = False) -> SiteModel:
         from crosscam.fitting.fit import fit
 
-        train = (self._held_out if held_out else self._dataset).train
+        dataset = self._held_out if held_out else self._dataset
+        rows = dataset.gallery if fitting.live else dataset.train
         without: list[Any] = [fitting.without] if fitting.without else []
-        return fit(train if fitting.labelled else train.drop_columns("identity"), without=without)
+        rows = rows if fitting.labelled else rows.drop_columns("identity")
+        stated = not (held_out or without or fitting.seed)
+        return fit(rows, without=without, probabilities=stated, seed=fitting.seed)
+
+    def ask(self, way: Way, model: SiteModel, budget: int) -> OpenMetrics:
+        """Run every query in one way of the open protocol."""
+        runner = self._runner
+        runner.testbed.use(model)
+        asked = questions(self._dataset, way)
+        return judge(self._dataset, way, [(each, runner.shown(each, budget)) for each in asked])
 
     def tune(self, trial: Trial, model: SiteModel) -> Trial:
         """Choose settings on the training identities that `model` was not fitted on."""

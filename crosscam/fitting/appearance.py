@@ -6,11 +6,17 @@ import numpy as np
 from scipy import sparse
 
 from crosscam.fitting.sample import Sample
-from crosscam.gallery import visits
+from crosscam.gallery import visits as grouping
 from crosscam.gallery.appearance import Appearance
 
 #: A camera's mean is drawn towards the site's, as if by this many sightings.
 _MEAN_PRIOR = 30
+#: About this many of an object's sightings at most show how one object varies.
+_MOST_ROWS = 150
+#: What differs inside a visit counts for this much beside what differs between visits.
+_WITHIN_VISIT = 0.2
+#: A direction in which objects differ by this share of one object's variance keeps half its own.
+_NOISE = 0.6
 #: Neighbours join a visit at cosines that are this many times as common as among strangers.
 _VISIT_ODDS = 5.0
 #: And no more than this many standard deviations below the usual cosine.
@@ -26,27 +32,30 @@ def group_sums(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def fit_appearance(
     sample: Sample,
+    visits: np.ndarray,
     objects: np.ndarray,
-    known: np.ndarray,
     without: Collection[str],
     rng: np.random.Generator,
 ) -> Appearance:
     """Fit the camera means, the projection and the visit rule.
 
-    The projection and its variances come from the `known` rows alone, so that the others stay
-    as new to it as a live gallery's will be.
+    Rows whose object is -1 teach the projection nothing, and stay as new to it as tomorrow's
+    sightings will be.
     """
     count, dimension = len(sample.names), sample.vectors.shape[1]
     means = np.zeros((count + 1, dimension), np.float32)
     projection = np.eye(dimension, dtype=np.float32)
     if "metric" not in without:
         means[count] = sample.vectors.mean(axis=0)
-        sums = group_sums(sample.cameras, sample.vectors) + _MEAN_PRIOR * means[count]
-        means[:count] = sums / (np.bincount(sample.cameras)[:, None] + _MEAN_PRIOR)
-        rows = np.flatnonzero(known & (objects >= 0))
+        for camera, part in enumerate(sample.slices):
+            own = sample.vectors[part]
+            means[camera] = own.sum(axis=0) + _MEAN_PRIOR * means[count]
+            means[camera] /= len(own) + _MEAN_PRIOR
+        rows = np.flatnonzero(objects >= 0)
+        rows = rows[rng.random(len(rows)) * np.bincount(objects[rows])[objects[rows]] < _MOST_ROWS]
         if len(rows):
             centred = sample.vectors[rows] - means[sample.cameras[rows]]
-            projection = _whitening(centred, np.unique(objects[rows], return_inverse=True)[1])
+            projection = _projection(centred, visits[rows], objects[rows])
     fitted = Appearance(
         means=means,
         projection=projection,
@@ -56,21 +65,40 @@ def fit_appearance(
     )
     looks = sample.looks(fitted)
     if "metric" not in without:
-        variances, axes = np.linalg.eigh(looks[known].T @ looks[known] / max(int(known.sum()), 1))
+        variances, axes = np.linalg.eigh(looks.T @ looks / len(looks))
         fitted.projection, fitted.variances = fitted.projection @ axes, np.maximum(variances, 0)
     if "visits" not in without:
         fitted.visit_threshold, fitted.visit_cosine = _visit_rule(sample, looks, rng)
     return fitted
 
 
-def _whitening(vectors: np.ndarray, objects: np.ndarray) -> np.ndarray:
-    """Return a projection that shrinks the directions in which one object's sightings differ."""
-    sizes = np.bincount(objects).astype(np.float32)
-    residuals = vectors - (group_sums(objects, vectors) / sizes[:, None])[objects]
-    variances, directions = np.linalg.eigh((residuals.T @ residuals).astype(np.float64))
-    damping = 1 + 4 * len(variances) / max(len(objects) - len(sizes), 1)
-    spreads = np.sqrt(np.maximum(variances, 0) / (variances.mean() + 1e-20) + damping)
-    return (directions / spreads).astype(np.float32)
+def _means(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return group_sums(groups, vectors) / np.bincount(groups).astype(np.float32)[:, None]
+
+
+def _projection(vectors: np.ndarray, visits: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """Shrink the directions in which one object varies, and those in which objects do not.
+
+    With little to learn from, each step comes close to doing nothing.
+    """
+    dimension = vectors.shape[1]
+    _, firsts, visits = np.unique(visits, return_index=True, return_inverse=True)
+    objects = np.unique(objects[firsts], return_inverse=True)[1]
+    by_visit = _means(visits, vectors)
+    by_object = _means(objects, by_visit)
+    within, across = vectors - by_visit[visits], by_visit - by_object[objects]
+    scatter = across.T @ across + _WITHIN_VISIT * (within.T @ within)
+    cases = max(len(across) - len(by_object) + _WITHIN_VISIT * (len(within) - len(across)), 1)
+    variances, directions = np.linalg.eigh(scatter.astype(np.float64) / cases)
+    damping = (variances.mean() + 1e-12) * (0.02 + 2 * dimension / cases)
+    projection = directions / np.sqrt(np.maximum(variances, 0) + damping)
+
+    centres = by_object[np.bincount(objects) >= 3] @ projection
+    if len(centres):
+        variances, directions = np.linalg.eigh(centres.T @ centres / len(centres))
+        variances += (variances.mean() + 1e-12) * (0.02 + 0.4 * (dimension / len(centres)) ** 2)
+        projection = projection @ directions * np.sqrt(variances / (variances + _NOISE))
+    return (projection * np.sqrt(dimension) / np.linalg.norm(projection)).astype(np.float32)
 
 
 def _visit_rule(sample: Sample, looks: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
@@ -82,11 +110,11 @@ def _visit_rule(sample: Sample, looks: np.ndarray, rng: np.random.Generator) -> 
     near, far = [np.empty(0)], [np.empty(0)]
     for rows in sample.slices:
         own, times = looks[rows], sample.times[rows]
-        for step, later in visits.neighbours(times, visits.GAP_S):
+        for step, later in grouping.neighbours(times, grouping.GAP_S):
             near.append(np.einsum("ij,ij->i", own[later], own[later - step]))
         for _ in range(1 + 100_000 // len(sample)):
             others = rng.permutation(len(own))
-            apart = np.abs(times - times[others]) > 10 * visits.GAP_S
+            apart = np.abs(times - times[others]) > 10 * grouping.GAP_S
             far.append(np.einsum("ij,ij->i", own, own[others])[apart])
     neighbours, strangers = np.concatenate(near), np.concatenate(far)
     if len(strangers) < 50:

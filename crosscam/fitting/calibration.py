@@ -1,141 +1,185 @@
-"""Fitting the weights that turn appearance and movement into log-odds.
+"""Fitting the odds that turn a search's scores into probabilities.
 
-Held-out objects are searched for with the real round loop, so the weights see the features and
-the trails that a live search will.
+Each held-out object is searched for in every way of asking: as it is, and taken out of the site.
 """
 
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
-from crosscam.fitting.sample import Sample, SampleGallery
-from crosscam.search import scoring
-from crosscam.search.local import LocalCameras
-from crosscam.search.loop import Search
-from crosscam.search.query import Query, Ref
-from crosscam.search.scoring import Piece, Probe
-from crosscam.site_model import SiteModel, Stage
+from crosscam.fitting.regression import logistic
+from crosscam.fitting.rehearsal import Rehearsal
+from crosscam.search.chances import NARROW_S, Outlook
+from crosscam.site_model import Calibration, Odds
 
-#: Searches for each object in each stage, in the order that the stages depend on each other.
-_SEARCHES: dict[Stage, int] = {"placed": 3, "placed-trail": 4, "photo": 1, "photo-trail": 2}
-_MOST_OBJECTS = 240
-#: The share of trails followed as if the target were nowhere else, as it often is.
-_ABSENT = 0.2
-#: The share of true matches taken to be hidden, cut off or changed beyond recognition.
-_UNRECOGNISABLE = 0.005
-#: Strangers kept from each search: the best-scoring ones, and some of the rest to stand for it.
-_HARD, _EASY = 150, 100
-#: Besides the linked cameras, strangers come from about this many others.
-_OTHER_CAMERAS = 8
-#: Likeness and movement can only speak for a match.
-_LOWEST = np.array([0.1, 0, 0.1, *[-np.inf] * 7])
-#: Where fitting starts from.
-FIRST_WEIGHTS = np.array([15, 0, 0.7, 0, 0, 0, 0, 0, 0, -5], np.float32)
-
-
-class Calibrator:
-    """Fits a model's `weights` in place, on searches for the objects of some rows."""
-
-    def __init__(
-        self,
-        model: SiteModel,
-        sample: Sample,
-        galleries: list[SampleGallery],
-        objects: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        self._model, self._sample, self._objects, self._rng = model, sample, objects, rng
-        self._galleries = galleries
-        self._cameras = LocalCameras(dict(zip(sample.names, galleries, strict=True)), model)
-
-    def fit(self, rows: np.ndarray) -> None:
-        weights = self._model.weights
-        objects = min(len(np.unique(self._objects[rows])), _MOST_OBJECTS)
-        for stage, searches in _SEARCHES.items():
-            if stage.startswith("placed") and not self._model.movement:
-                continue
-            if stage.endswith("trail"):
-                weights[stage] = weights["photo" if stage == "photo-trail" else "placed"]
-            chosen = self._rng.permutation(rows)[: searches * objects].tolist()
-            found = [examples for row in chosen if (examples := self._examples(stage, row))]
-            if found:
-                values, truth, counts = map(np.concatenate, zip(*found, strict=True))
-                weights[stage] = logistic(values, truth, counts, weights[stage])
-
-    def _probe(self, stage: Stage, row: int, absent: bool) -> Probe:
-        sample = self._sample
-        camera = sample.names[sample.cameras[row]]
-        query = Query(source=Ref(camera, row))
-        if stage.startswith("photo"):
-            others = tuple(name for name in sample.names if name != camera) or None
-            query = Query(embedding=sample.vectors[row], cameras=others)
-        search = Search.start(query, self._cameras, self._model)
-        if stage.endswith("trail"):
-            search.advance(1)
-        if absent:
-            trail = search.state.trail
-            trail[:] = [lead for lead in trail if self._objects[lead.key] != self._objects[row]]
-        return search.probe()
-
-    def _examples(self, stage: Stage, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        """Return one search's features, truths, and how many sightings each stands for."""
-        sample, rng = self._sample, self._rng
-        absent = stage.endswith("trail") and rng.random() < _ABSENT
-        probe = self._probe(stage, row, absent)
-        if probe.stage != stage:
-            return None
-        camera, count = int(sample.cameras[row]), len(sample.names)
-        chances = np.full(count, min(_OTHER_CAMERAS / count, 1))
-        if movement := self._model.movement:
-            chances[movement.targets[movement.outgoing(camera)]] = 1
-        stands_for = (rng.random(count) < chances) / chances
-        same = self._objects == self._objects[row]
-        scanned = np.union1d(np.flatnonzero(stands_for), sample.cameras[same])
-        pieces = []
-        for number in scanned.tolist():
-            with self._galleries[number].index.reading() as columns:
-                pieces.append(Piece(number, columns, 0, len(columns.keys)))
-        rows = np.concatenate([piece.columns.keys for piece in pieces])
-        visits = np.concatenate([piece.columns.keys[piece.columns.firsts] for piece in pieces])
-        values = scoring.features(self._model, probe, pieces)
-
-        truth = same[rows]
-        counts = np.where(truth, not absent, stands_for[sample.cameras[rows]])
-        counts[visits == visits[rows == row]] = 0
-        if stage.startswith("photo") and count > 1:
-            counts[sample.cameras[rows] == camera] = 0
-        scores = scoring.weigh(self._model.weights[stage], values)
-        bar = np.partition(scores, -min(_HARD, len(scores)))[-min(_HARD, len(scores))]
-        keep = np.where(truth | (scores >= bar), 1, min(_EASY / len(rows), 1))
-        kept = np.flatnonzero((rng.random(len(rows)) < keep) & (counts > 0))
-        table = np.column_stack([np.broadcast_to(value, len(rows))[kept] for value in values])
-        return table, truth[kept], counts[kept] / keep[kept]
+#: With fewer held-out objects than these, known or guessed, no probability is stated.
+_FEWEST_KNOWN, _FEWEST_GUESSED = 25, 75
+_MOST_DRAWN = 280
+_DRAWS_AN_OBJECT = 2
+_ROUNDS = 5
+_BUDGETS = (8, 18, 32)
+_OWN_PASS_S = 60.0
+_NONE = np.empty(0, np.intp)
+#: Half of the searches hold no match. These are the shares of that half in which the target was
+#: recorded on the query's own visit alone, and in which the filter is a good guess that fails.
+_SEEN_ONCE = 0.06
+_GOOD_GUESS = 0.12
+#: These shares of guessed objects, and of their matches (whole site, then narrowed), are taken to
+#: be false detections or companions.
+_FALSE_TARGETS, _FALSE_MATCHES = 0.035, (0.07, 0.04)
+#: Added to the log-odds of a guessed match: for a photo alone, then with its place and time.
+_GUESSED_MATCH = (-0.5, -0.2)
+#: No higher score makes a match less likely, and no better offer makes one less likely to remain.
+_LOWEST_PRESENCE = np.array([0, 0, -np.inf, 0, *[-np.inf] * 7])
+_LOWEST_MATCH = np.array([*[0.05] * 4, *[-np.inf] * 6])
+_LOWEST_REMAINING = np.array([0, 0, 0, -np.inf, -np.inf, -np.inf, -np.inf, -np.inf])
 
 
-def unrecognisable(sample: Sample, objects: np.ndarray) -> float:
-    """Return the log of a query's unrecognisable matches over a camera's sightings a second."""
-    sizes = np.bincount(objects[objects >= 0])
-    spans = [sample.times[rows][16:] - sample.times[rows][:-16] for rows in sample.slices]
-    seconds_apart = np.median(np.concatenate([[16], *spans])) / 16
-    return float(np.log(_UNRECOGNISABLE * sizes @ sizes / sizes.sum() * max(seconds_apart, 0.01)))
+class _Case(NamedTuple):
+    """A search to rehearse, and how many it stands for."""
+
+    placed: bool
+    filters: dict[str, Any]
+    weight: float = 1.0
+    #: The target's rows in the site. In the first round, where likeness speaks for them a second
+    #: time, its doubtful rows count as well.
+    matches: np.ndarray = _NONE
+    first: np.ndarray = _NONE
 
 
-def logistic(
-    values: np.ndarray, truth: np.ndarray, counts: np.ndarray, start: np.ndarray
-) -> np.ndarray:
-    """Fit weighted logistic regression within `_LOWEST`. The last feature is the constant."""
-    values = values.astype(np.float64)
-    centre = np.r_[values[truth, :-1].mean(axis=0), 0] if truth.any() else np.zeros(len(start))
-    scale = np.r_[values[:, :-1].std(axis=0) + 1e-3, 1]
-    standard = (values - centre) / scale
+class _Examples:
+    """Features, truths and weights for one regression."""
 
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = standard @ weights
-        misfit = counts @ (np.logaddexp(0, scores) - truth * scores) + weights @ weights / 2
-        return misfit, (counts * (expit(scores) - truth)) @ standard + weights
+    def __init__(self) -> None:
+        self._parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
-    first = np.r_[(start * scale)[:-1], start[-1] + start @ centre]
-    bounds = [(lowest, None) for lowest in _LOWEST * scale]
-    weights = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds).x / scale
-    weights[-1] -= weights @ centre
-    return weights.astype(np.float32)
+    def add(self, values: np.ndarray, truth: np.ndarray | bool, weight: float) -> None:
+        values = np.atleast_2d(values)
+        self._parts.append((values, np.atleast_1d(truth), np.full(len(values), weight)))
+
+    def fit(self, lowest: np.ndarray, false: float = 0.0) -> np.ndarray:
+        """Fit as if a share of the true examples were `false`, mostly the least convincing."""
+        if not self._parts:
+            return np.zeros(len(lowest), np.float32)
+        values, truth, counts = map(np.concatenate, zip(*self._parts, strict=True))
+        weights = logistic(values, truth, counts, lowest)
+        if not (false and truth.any()):
+            return weights
+        true = np.flatnonzero(truth)
+        true = true[np.argsort(values[true] @ weights)]
+        beliefs = np.zeros(len(truth))
+        beliefs[true] = -np.expm1(-counts[true].cumsum() / counts[true].sum() / false)
+        return logistic(values, beliefs, counts, lowest)
+
+
+class _Way(NamedTuple):
+    presence: _Examples
+    match: _Examples
+    remaining: _Examples
+
+
+def calibrate(site: Rehearsal, objects: np.ndarray, guessed: bool) -> Calibration | None:
+    """Return the odds for the model that `site` uses, from searches for held-out `objects`."""
+    if len(objects) < (_FEWEST_GUESSED if guessed else _FEWEST_KNOWN):
+        return None
+    ways: dict[tuple[bool, bool], _Way] = defaultdict(
+        lambda: _Way(_Examples(), _Examples(), _Examples())
+    )
+    recorded = {True: 1.0, False: 1.0}
+    for row in site.draw(objects, min(_DRAWS_AN_OBJECT * len(objects), _MOST_DRAWN)):
+        for gone, cases in _cases(site, row):
+            with site.without(gone):
+                for case in cases:
+                    own, present = _search(site, row, case, ways[case.placed, bool(case.filters)])
+                    recorded[present] += own * case.weight
+
+    def odds(placed: bool, narrowed: bool) -> Odds:
+        way = ways[placed, narrowed]
+        match = way.match.fit(_LOWEST_MATCH, guessed * _FALSE_MATCHES[narrowed])
+        match[-1] += guessed * _GUESSED_MATCH[placed]
+        presence = way.presence.fit(_LOWEST_PRESENCE, guessed * _FALSE_TARGETS)
+        return Odds(presence, match, way.remaining.fit(_LOWEST_REMAINING))
+
+    return Calibration(
+        placed=(odds(True, False), odds(True, True)),
+        photo=(odds(False, False), odds(False, True)),
+        stored=float(np.log(recorded[False] / recorded[True])),
+    )
+
+
+def _cases(site: Rehearsal, row: int) -> Iterator[tuple[np.ndarray, list[_Case]]]:
+    """Yield the rows to take out of the site, with the searches to make meanwhile."""
+    sample, rng = site.sample, site.rng
+    same, sure = site.same(row)
+    elsewhere = sure[sample.cameras[sure] != sample.cameras[row]]
+    if not len(elsewhere):
+        return
+
+    def around(centre: int, camera: int | None = None) -> dict[str, Any]:
+        name = sample.names[sample.cameras[centre] if camera is None else camera]
+        start = sample.times[centre] - NARROW_S / 2
+        return {"cameras": (name,), "start": start, "end": start + NARROW_S}
+
+    def each_way(
+        filters: dict[str, Any], weight: float = 1.0, matches: np.ndarray = _NONE
+    ) -> list[_Case]:
+        first = matches if filters or not len(matches) else np.setdiff1d(same, own)
+        return [_Case(placed, filters, weight, matches, first) for placed in (True, False)]
+
+    own = site.own_rows(row)
+    left = np.setdiff1d(sure, own)
+    match, anywhere = int(rng.choice(elsewhere)), around(int(rng.integers(len(sample))))
+    present = each_way({}, 1, left) + each_way(around(match), 1, left)
+    absent = [_Case(True, {}, 1 - _SEEN_ONCE), _Case(False, {}), *each_way(anywhere, 0.75)]
+    # The rarer cases are made every third time, and count threefold.
+    rare = rng.integers(3)
+    if rare == 0:
+        present += each_way(anywhere, 3 * (0.25 - _GOOD_GUESS), left)
+        others = sure[site.visits[sure] != site.visits[row]]
+        yield np.r_[row, others], [_Case(True, {}, 3 * _SEEN_ONCE)]
+    elif rare == 1:
+        absent += each_way(around(match), 3 * _GOOD_GUESS / 2)
+    elif len(unvisited := np.setdiff1d(np.arange(len(sample.names)), sample.cameras[same])):
+        present += each_way(around(match, rng.choice(unvisited)), 3 * _GOOD_GUESS / 2)
+    yield own, present
+    yield sure, absent
+
+
+def _search(site: Rehearsal, row: int, case: _Case, way: _Way) -> tuple[bool, bool]:
+    """Add a search's examples. Return if it found the query's visit, and if it holds a match."""
+    sample, rng = site.sample, site.rng
+    site.cameras.whole_galleries = bool(rng.integers(2))
+    search = site.start(row, case.placed, budget=int(rng.choice(_BUDGETS)), **case.filters)
+
+    def news(rows: np.ndarray) -> np.ndarray:
+        """A crop from where and when the photo was taken tells the operator nothing."""
+        soon = np.abs(sample.times[rows] - sample.times[row]) < _OWN_PASS_S
+        there = soon & (sample.cameras[rows] == sample.cameras[row])
+        return ~((there | (site.visits[rows] == site.visits[row])) & case.placed)
+
+    query, left = search.state.query, case.matches[news(case.matches)]
+    if query.cameras:
+        times, (start, end) = sample.times[left], query.span
+        there = sample.cameras[left] == sample.names.index(query.cameras[0])
+        left = left[there & (start <= times) & (times <= end)]
+    present = bool(len(left))
+
+    outlooks: list[Outlook] = []
+    for true in (case.first, *[case.matches] * (_ROUNDS - 1)):
+        keys = search.advance(1).keys
+        if not (len(keys) and (seen := search.outlook)):
+            break
+        outlooks.append(seen)
+        if present:
+            way.match.add(seen.sent[news(keys)], np.isin(keys[news(keys)], true), case.weight)
+            left = np.setdiff1d(left, keys)
+            if seen.remaining is not None:
+                way.remaining.add(seen.remaining, bool(len(left)), case.weight)
+        elif search.settled:
+            break
+    for seen in outlooks:
+        way.presence.add(seen.presence, present, case.weight / len(outlooks))
+    origin = search.state.origin
+    return bool(origin and origin.key is not None and not case.filters), present

@@ -8,19 +8,23 @@ import pyarrow as pa
 
 from crosscam.errors import InputError
 from crosscam.fitting.appearance import fit_appearance
-from crosscam.fitting.calibration import FIRST_WEIGHTS, Calibrator, unrecognisable
+from crosscam.fitting.calibration import calibrate
 from crosscam.fitting.check import check
+from crosscam.fitting.fixtures import find_fixtures
 from crosscam.fitting.identities import guess_objects
 from crosscam.fitting.movement import MovementFit, clock_faults
-from crosscam.fitting.sample import Sample, SampleGallery, find_visits
+from crosscam.fitting.objects import Objects
+from crosscam.fitting.ranking import FIRST_WEIGHTS, fit_weights, unrecognisable
+from crosscam.fitting.rehearsal import Rehearsal
+from crosscam.fitting.sample import Sample
 from crosscam.movement.passages import Passages, passages
 from crosscam.site_model import STAGES, SiteModel
 
 Part = Literal["metric", "visits", "movement", "clocks", "dacm", "frequency"]
 
-#: The share of objects kept aside to weigh the estimates of movement and to calibrate on.
-_HELD_OUT = 0.3
-#: Fewer objects seen twice than this cannot calibrate a probability.
+#: The share of objects kept aside to weigh the estimates of movement, to calibrate and to check.
+_HELD_OUT = 0.4
+#: Fewer objects seen twice than this show nothing of how objects look and move.
 _FEWEST_OBJECTS = 10
 
 
@@ -31,15 +35,19 @@ def fit(
     confirmed: Sequence[Sequence[tuple[str, float]]] = (),
     current: SiteModel | None = None,
     without: Collection[Part] = (),
+    probabilities: bool = True,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
 ) -> SiteModel:
     """Fit on every row of a table with embeddings.
 
-    Identities are used if at least half of the rows have one, and are guessed otherwise.
+    Crops of things that never move teach it nothing. Identities are used if at least half of the
+    rows have one, and are guessed otherwise.
+
     `confirmed` holds, for each object that an operator followed, the camera and time of each of
     its visits. The model's `check` says whether it beats `current` and appearance alone.
-    `without` leaves parts out, for ablations.
+    `without` leaves parts out, for ablations. A fit without `probabilities` only ranks, and
+    takes less than half as long.
     """
     say, rng = progress or (lambda _: None), np.random.default_rng(seed)
     sample = Sample.of(table)
@@ -47,46 +55,50 @@ def fit(
         raise InputError(f"{len(table)} sightings are too few to fit a site model on")
     if not sample.vectors.size:
         raise InputError("fitting needs an `embedding` column; embed the images first")
-    galleries = [SampleGallery(sample, camera) for camera in range(len(sample.names))]
-    objects, labelled = sample.objects, bool(np.mean(sample.objects >= 0) >= 0.5)
-    if not labelled:
-        say("Matching visits across cameras")
-        objects = np.full(len(sample), -1)
-        for _ in range(2):
-            appearance = fit_appearance(sample, objects, np.ones(len(sample), bool), without, rng)
-            visits = find_visits(galleries, appearance)
-            objects = guess_objects(sample, sample.looks(appearance), visits, rng)
+    labelled = bool(np.mean(sample.objects >= 0) >= 0.5)
+    passing = ~find_fixtures(sample, rng)
+    movers = sample.where(passing)
 
-    say("Learning appearance")
+    say("Grouping sightings into visits and objects")
+    visits, guess = _group(movers, labelled, without, rng)
+    objects = guess.numbers[visits]
     aside = rng.permutation(objects.max() + 1) < _HELD_OUT * (objects.max() + 1)
-    held_out = aside[objects] & (objects >= 0)
-    appearance = fit_appearance(sample, objects, ~held_out, without, rng)
-    seen = sample.passages(find_visits(galleries, appearance), objects, rng)
+    seen = movers.passages(visits, objects, rng)
     _check_enough(seen, aside, labelled)
 
-    say("Learning movement")
+    say("Learning appearance and movement")
+    known = np.where(aside[objects], -1, objects)
     movement = None
     if "movement" not in without:
         followed = _followed(sample, confirmed, rng)
         unseen = np.r_[aside[seen.objects], np.zeros(len(followed), bool)]
         movement = MovementFit(seen + followed, unseen, len(sample.names), without, seed)
-
-    say("Calibrating")
     trial = SiteModel(
         fingerprint=fingerprint,
         cameras=sample.names,
         sightings=len(sample),
+        counts=dict(zip(sample.names, np.bincount(sample.cameras).tolist(), strict=True)),
         labelled=labelled,
-        appearance=appearance,
+        appearance=fit_appearance(movers, visits, known, without, rng),
         movement=movement.movement() if movement else None,
         weights=dict.fromkeys(STAGES, FIRST_WEIGHTS),
-        unrecognisable=unrecognisable(sample, objects),
+        unrecognisable=unrecognisable(movers, objects),
     )
-    Calibrator(trial, sample, galleries, objects, rng).fit(np.flatnonzero(held_out))
 
-    say("Checking")
+    say("Searching for held-out objects")
+    every_visit = np.full(len(sample), -1)
+    every_visit[passing] = visits
+    site = Rehearsal(sample, every_visit, guess, rng)
+    site.use(trial)
+    targets = np.unique(seen.objects[aside[seen.objects] & (seen.sources != seen.targets)])
+    fit_weights(trial, site, targets)
+
+    say("Calibrating and checking")
+    if probabilities and guess.trusted:
+        trial.calibration = calibrate(site, targets, guessed=not labelled)
+    trial.check = check(site, targets, trial, current)
+
     parts = dict(trial)
-    parts["check"] = check(trial, current, sample, galleries, objects, held_out, rng)
     if movement:
         say("Learning movement from all objects")
         movement.include_held_out()
@@ -94,6 +106,23 @@ def fit(
         faults = clock_faults(sample.names, final.clocks)
         parts |= {"movement": final, "mixture": movement.weights, "clocks": faults}
     return SiteModel(**parts)
+
+
+def _group(
+    sample: Sample, labelled: bool, without: Collection[str], rng: np.random.Generator
+) -> tuple[np.ndarray, Objects]:
+    """Return each row's visit, and the visits' objects."""
+    # Rough visits show how one object's crops vary, and that gives better visits.
+    visits = np.full(len(sample), -1)
+    for _ in range(2):
+        appearance = fit_appearance(sample, visits, visits, without, rng)
+        looks = sample.looks(appearance)
+        visits = sample.visits(looks, appearance.visit_threshold)
+    if not labelled:
+        return visits, guess_objects(sample, looks, visits, rng)
+    pairs = visits * (len(sample) + 1) + sample.objects
+    _, firsts, visits = np.unique(pairs, return_index=True, return_inverse=True)
+    return visits, Objects(sample.objects[firsts])
 
 
 def _check_enough(seen: Passages, aside: np.ndarray, labelled: bool) -> None:

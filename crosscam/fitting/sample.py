@@ -1,7 +1,8 @@
 """The sightings that a site model is fitted on, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +10,9 @@ from numpy.typing import NDArray
 
 from crosscam.arrays import unit
 from crosscam.gallery.appearance import Appearance
-from crosscam.gallery.index import GalleryIndex
+from crosscam.gallery.visits import link, resolve, track_codes
 from crosscam.movement.passages import Passages, passages
 from crosscam.records.schema import embeddings, rows_by_camera, seconds, sighting_keys
-from crosscam.search.protocol import Crop
 
 #: A camera with fewer sightings than this is left out, and is searched as a new one would be.
 _FEWEST_SIGHTINGS = 5
@@ -64,11 +64,30 @@ class Sample:
     def __len__(self) -> int:
         return len(self.times)
 
+    def where(self, kept: NDArray[np.bool_]) -> "Sample":
+        """Return some of the rows. The cameras keep their numbers."""
+        return replace(
+            self,
+            cameras=self.cameras[kept],
+            times=self.times[kept],
+            vectors=self.vectors[kept],
+            tracks=self.tracks and list(compress(self.tracks, kept)),
+            objects=self.objects[kept],
+        )
+
     @cached_property
     def slices(self) -> list[slice]:
         """Each camera's rows."""
         starts = self.cameras.searchsorted(np.arange(len(self.names) + 1)).tolist()
         return list(map(slice, starts, starts[1:]))
+
+    def visits(self, looks: np.ndarray, threshold: float) -> NDArray[np.intp]:
+        """Return a visit number for each row, as the cameras would group them."""
+        tracks = track_codes(self.tracks, len(self))
+        links = [link(self.times[r], tracks[r], looks[r], threshold) for r in self.slices]
+        firsts = np.empty(len(self), np.int32)
+        resolve(firsts, np.concatenate(links))
+        return np.unique(firsts, return_inverse=True)[1]
 
     def looks(self, appearance: Appearance) -> NDArray[np.float32]:
         parts = [appearance.lens(c).looks(self.vectors[rows]) for c, rows in enumerate(self.slices)]
@@ -81,31 +100,3 @@ class Sample:
         shuffled = rng.permutation(len(self))
         rows = shuffled[np.unique(visits[shuffled], return_index=True)[1]]
         return passages(objects[rows], self.cameras[rows], self.times[rows], rng)
-
-
-class SampleGallery:
-    """One camera's part of a sample as a gallery, whose keys are the sample's row numbers."""
-
-    def __init__(self, sample: Sample, camera: int) -> None:
-        rows = sample.slices[camera]
-        self.index = GalleryIndex()
-        self.index.add(
-            np.arange(rows.start, rows.stop),
-            sample.times[rows],
-            sample.vectors[rows],
-            sample.tracks and sample.tracks[rows],
-        )
-
-    def fetch(self, keys: NDArray[np.int64]) -> list[Crop]:
-        """Fitting uploads no crops."""
-        return []
-
-
-def find_visits(galleries: list[SampleGallery], appearance: Appearance) -> NDArray[np.intp]:
-    """Return a visit number for each row of the sample, as the cameras would group them."""
-    firsts = []
-    for camera, gallery in enumerate(galleries):
-        gallery.index.set_lens(appearance.lens(camera))
-        with gallery.index.reading() as columns:
-            firsts.append(columns.keys[columns.firsts])
-    return np.unique(np.concatenate(firsts), return_inverse=True)[1]

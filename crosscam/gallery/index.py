@@ -2,7 +2,6 @@
 
 import threading
 import time
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -68,15 +67,12 @@ def _columns(
     count = len(keys)
     vectors = quantise(embeddings) if count else np.empty((0, 0), np.int8)
     ages = np.zeros(count) if arrivals is None else np.maximum(time.time() - arrivals, 0)
-    track_codes = np.zeros(count, np.uint32)
-    if tracks is not None:
-        track_codes[:] = [zlib.crc32(track.encode()) if track else 0 for track in tracks]
     return Columns(
         vectors=vectors,
         times=np.asarray(times, np.float64),
         keys=np.asarray(keys, np.int64),
         arrivals=time.monotonic() - ages,
-        tracks=track_codes,
+        tracks=visits.track_codes(tracks, count),
         scales=1 / np.linalg.norm(vectors.astype(np.float32), axis=1),
         look_scales=np.ones(count, np.float32),
         commonness=np.zeros(count, np.float32),

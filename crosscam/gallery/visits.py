@@ -5,7 +5,8 @@ most alike, if it is alike enough. A visit is a tree of such links. A link depen
 neighbours in time, so the order in which sightings arrive does not matter.
 """
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,14 @@ REACH = 32
 #: The longest pause inside a visit, without a track and with one.
 GAP_S = 20.0
 TRACK_GAP_S = 300.0
+
+
+def track_codes(tracks: Sequence[str | None] | None, count: int) -> NDArray[np.uint32]:
+    """Return a number for each of `count` sightings' tracks, and 0 where there is none."""
+    codes = np.zeros(count, np.uint32)
+    if tracks is not None:
+        codes[:] = [zlib.crc32(track.encode()) if track else 0 for track in tracks]
+    return codes
 
 
 def neighbours(times: np.ndarray, gap_s: float) -> Iterator[tuple[int, NDArray[np.intp]]]:

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 #: An object seen more often than this, such as a bus, gives only this many pairs for each visit.
 _MOST_PARTNERS = 24
+#: An object with more visits than this stays all day, and the more it has the less they weigh:
+#: its rounds say little about those who pass through.
+MOST_VISITS = 40
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,16 @@ class Passages:
     targets: NDArray[np.intp]
     source_times: NDArray[np.float64]
     target_times: NDArray[np.float64]
-    #: The pairs that start from one visit weigh 1 together.
+    #: The pairs that start from one visit weigh at most 1 together.
     weights: NDArray[np.float64]
+
+    @classmethod
+    def between(
+        cls, first: np.ndarray, second: np.ndarray, cameras: np.ndarray, times: np.ndarray
+    ) -> "Passages":
+        """Return pairs of visits, each as an object of its own."""
+        places = cameras[first], cameras[second], times[first], times[second]
+        return cls(np.arange(len(first)), *places, np.ones(len(first)))
 
     def __len__(self) -> int:
         return len(self.objects)
@@ -55,5 +66,5 @@ def passages(
         targets=cameras[target],
         source_times=times[source],
         target_times=times[target],
-        weights=1 / partners[first],
+        weights=np.minimum(MOST_VISITS / size, 1) ** 2 / partners[first],
     )

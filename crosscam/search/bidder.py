@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from crosscam.arrays import unit
 from crosscam.errors import InputError
 from crosscam.gallery.appearance import Lens
 from crosscam.gallery.index import GalleryIndex
@@ -110,5 +111,7 @@ class Bidder:
                     anchors += describe_photo(name, camera, request.photo)
                 for key in request.keys.get(name, ()):
                     for row in np.flatnonzero(camera.columns.keys == key).tolist():
-                        anchors.append(describe(name, camera, row, pool=model is not None))
+                        anchor = describe(name, camera, row, pool=model is not None)
+                        anchor.embedding = unit(camera.columns.vectors[row]).astype(np.float16)
+                        anchors.append(anchor)
         return anchors

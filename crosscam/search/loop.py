@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from crosscam.errors import InputError, NotFoundError
 from crosscam.search import target_time
+from crosscam.search.chances import LIKELY, LOOKAHEAD, Chances, Ending, Outlook
 from crosscam.search.messages import BID, LAST, Bids, Upload
 from crosscam.search.planner import Planner
-from crosscam.search.protocol import Cameras, Exchange, Reply, Request
+from crosscam.search.protocol import Cameras, Crop, Exchange, Reply, Request
 from crosscam.search.query import Query, Ref, keys_by_camera
 from crosscam.search.results import Grants, Match, Round
 from crosscam.search.scoring import Probe, probability
@@ -19,9 +20,7 @@ from crosscam.search.state import SearchState
 from crosscam.search.waves import EVERY_CAMERA_WAVE, LAST_WAVE
 from crosscam.site_model import SiteModel
 
-#: A match is likely from this probability. Below it, a rejection is no news.
-LIKELY = 0.1
-#: The search widens once no waiting offer has this probability.
+#: The search widens once no waiting offer has this probability, were the trail the target's.
 _PROMISING = 0.5
 _EVERYTHING = 1 << 40
 
@@ -44,6 +43,10 @@ class Search:
         #: The cameras asked for bids in the latest round, and those that did not answer.
         self.asked: set[str] = set()
         self.missing: set[str] = set()
+        #: After a round: whether every sighting that passes the filters has been scored, and
+        #: what its probabilities rest on.
+        self.settled = False
+        self.outlook: Outlook | None = None
 
     @classmethod
     def start(cls, query: Query, cameras: Cameras, model: SiteModel | None) -> "Search":
@@ -83,32 +86,28 @@ class Search:
     def next_round(self) -> Round:
         """Run one round, and upload its crops."""
         book = self._bids(self._budget)
-        waiting, matches = book.offers, list[tuple[np.void, Match]]()
-        while len(waiting) and len(matches) < self._budget:
-            granted, waiting = np.split(waiting, [self._budget - len(matches)])
-            matches += self._upload(book.names, granted)
+        waiting, uploads = book.offers, list[tuple[np.void, Crop]]()
+        while len(waiting) and len(uploads) < self._budget:
+            granted, waiting = np.split(waiting, [self._budget - len(uploads)])
+            uploads += self._upload(book.names, granted)
             if self.missing:
                 down = [place for place, name in enumerate(book.names) if name in self.missing]
                 waiting = waiting[~np.isin(waiting["camera"], down)]
-        sent = np.array([offer for offer, _ in matches], BID)
-        self._close(book, sent, waiting, rounds=1)
-        settled = book.complete and not self.missing
+        sent = np.array([offer for offer, _ in uploads], BID)
+        stated = self._close(book, sent, waiting, rounds=1)
+        chances = stated.sent.tolist() if stated else [None] * len(sent)
+        matches = [
+            Match(crop, float(offer["score"]), chance, int(offer["visit"]))
+            for (offer, crop), chance in zip(uploads, chances, strict=True)
+        ]
         return Round(
             number=self.state.cost.rounds,
-            matches=[matches[place][1] for place in self._upload_order(sent)],
+            matches=[matches[place] for place in self._upload_order(sent)],
             asked=frozenset(self.asked),
             missing=frozenset(self.missing),
-            likely_remaining=(
-                not settled or self._best_chance(waiting) >= LIKELY
-                if self._planner.calibration
-                else None
-            ),
-            remaining=(
-                1 - float(np.prod(1 - self._chances(waiting[waiting["priority"] > LAST / 2])))
-                if self._planner.calibration
-                else None
-            ),
-            exhausted=settled and len(book.offers) <= self._budget,
+            likely_remaining=(stated.likely_left or not self.settled) if stated else None,
+            remaining=stated.remaining if stated else None,
+            exhausted=self.settled and len(book.offers) <= self._budget,
         )
 
     def advance(self, rounds: int | None = None, stop_at: np.ndarray | None = None) -> Grants:
@@ -119,12 +118,13 @@ class Search:
         """
         names, left = sorted(self._cameras.names()), _EVERYTHING if rounds is None else rounds
         granted, numbers = [np.empty(0, BID)], [np.empty(0, np.int64)]
-        steady = not self._planner.calibration
+        chances = [np.empty(0, np.float32)]
+        steady = not self._planner.scorer
         while left:
             count = left * self._budget if steady else self._budget
             book = self._bids(count)
             answerable = np.empty(0, np.intp)
-            if stop_at is not None and self._planner.calibration:
+            if stop_at is not None and self._planner.scorer:
                 offers = book.offers[:count]
                 answerable = np.flatnonzero(np.isin(offers["key"], stop_at) | self._likely(offers))
                 if len(answerable):
@@ -134,8 +134,9 @@ class Search:
                 break
             taken = -(-len(sent) // self._budget)
             numbers.append(self.state.cost.rounds + 1 + np.arange(len(sent)) // self._budget)
-            self._close(book, sent, waiting, taken)
             sent = sent.take(self._upload_order(sent))
+            stated = self._close(book, sent, waiting, taken)
+            chances.append(stated.sent if stated else np.full(len(sent), np.nan))
             sent["camera"] = np.searchsorted(names, book.names)[sent["camera"]]
             granted.append(sent)
             left -= taken
@@ -149,13 +150,14 @@ class Search:
             keys=sent["key"],
             rounds=np.concatenate(numbers),
             scores=sent["score"],
-            probabilities=self._chances(sent),
+            probabilities=np.concatenate(chances, dtype=np.float32),
         )
 
     def _bids(self, count: int) -> _Book:
         """Collect offers for `count` sightings and a round more, widening as far as that needs."""
         state, planner = self.state, self._planner
-        depth = max(count + self._budget, target_time.DEPTH if planner.expected else 0)
+        depth = count + max(self._budget, LOOKAHEAD)
+        depth = max(depth, target_time.DEPTH) if planner.expected else depth
         if self.asked:
             self.asked, self.missing = set(), set()
         planner.prepare()
@@ -188,28 +190,29 @@ class Search:
         cold = state.cost.rounds > 0 and self._best_chance(offers) < _PROMISING
         return not cold or state.wave >= EVERY_CAMERA_WAVE
 
-    def _upload(self, names: Sequence[str], granted: np.ndarray) -> list[tuple[np.void, Match]]:
+    def _upload(self, names: Sequence[str], granted: np.ndarray) -> list[tuple[np.void, Crop]]:
         """Fetch granted crops. One that was erased, or whose camera has failed, is left out."""
         refs = [Ref(names[camera], key) for camera, key in granted[["camera", "key"]].tolist()]
         keys = {name: np.array(listed, np.int64) for name, listed in keys_by_camera(refs).items()}
         replies = self._exchange(Upload(tuple(keys), keys)).replies
         crops = {Ref.of(crop.camera, crop.id): crop for reply in replies for crop in reply}
-        chances = [
-            None if np.isnan(chance) else chance for chance in self._chances(granted).tolist()
-        ]
-        return [
-            (offer, Match(crops[ref], float(offer["score"]), chance, int(offer["visit"])))
-            for ref, offer, chance in zip(refs, granted, chances, strict=True)
-            if ref in crops
-        ]
+        pairs = zip(granted, refs, strict=True)
+        return [(offer, crops[ref]) for offer, ref in pairs if ref in crops]
 
-    def _close(self, book: _Book, sent: np.ndarray, waiting: np.ndarray, rounds: int) -> None:
+    def _close(
+        self, book: _Book, sent: np.ndarray, waiting: np.ndarray, rounds: int
+    ) -> Chances | None:
         """End rounds: note their uploads, and widen if this wave has nothing promising left."""
-        state = self.state
+        state, model = self.state, self._planner.scorer
         state.record(book.names, sent, self._likely(sent))
         state.cost.rounds += rounds
         if not book.complete and self._best_chance(waiting) < _PROMISING:
             state.wave = min(state.wave + 1, LAST_WAVE)
+        self.settled = book.complete and not self.missing
+        self.outlook = self._planner.outlook(Ending(book.names, sent, waiting, self.settled))
+        if model and model.calibration and self.outlook:
+            return Chances(model.calibration, self.outlook)
+        return None
 
     def _exchange(self, request: Request[Reply]) -> Exchange[Reply]:
         """Ask cameras, but none that has already cost this round a deadline."""
@@ -232,13 +235,8 @@ class Search:
         places = np.argsort(-scores.reshape(-1, self._budget), axis=1, kind="stable")
         return (places + order[:: self._budget, None]).ravel()[: len(sent)]
 
-    def _chances(self, offers: np.ndarray) -> NDArray[np.float32]:
-        if not self._planner.calibration:
-            return np.full(len(offers), np.nan, np.float32)
-        return probability(offers["score"])
-
     def _likely(self, offers: np.ndarray) -> NDArray[np.bool_]:
-        return (offers["score"] >= np.log(LIKELY / (1 - LIKELY))) & bool(self._planner.calibration)
+        return (offers["score"] >= np.log(LIKELY / (1 - LIKELY))) & bool(self._planner.scorer)
 
     def _best_chance(self, offers: np.ndarray) -> float:
         """Return the highest probability among offers, the query's own visit aside."""
@@ -247,7 +245,7 @@ class Search:
 
     def _reordering(self, offers: np.ndarray) -> bool:
         """Whether the best offers still compete to be the closest to a target time."""
-        timed = self._planner.expected and self._planner.calibration
+        timed = self._planner.expected and self._planner.scorer
         return bool(timed and len(offers) and offers["priority"].max() > -8)
 
 

@@ -51,6 +51,10 @@ class Anchor(BaseModel):
     vector: Floats16
     #: The log-odds that it shows the target, as they stood when it was found.
     score: float = -100.0
+    #: Whether the query found it unaided by a trail.
+    direct: bool = False
+    #: The sighting's own unit embedding, where it was asked for by its key.
+    embedding: Floats16 | None = None
 
 
 class Mark(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from crosscam.arrays import unit
 from crosscam.errors import InputError, NotFoundError, UnavailableError
-from crosscam.search import paper, trail, waves
+from crosscam.search import chances, paper, trail, waves
 from crosscam.search.messages import ALWAYS, Anchor, Ask, Count, Describe, Span
 from crosscam.search.protocol import Exchange, Request
 from crosscam.search.query import Ref, keys_by_camera
@@ -41,8 +41,8 @@ class Planner:
         self.cameras = _among(self._names, query.cameras)
         self._model = model
         #: The model, if it is to turn embeddings into looks and scores into log-odds.
-        self.calibration = model if strategy.order == "log-odds" else None
-        self.follows_trail = self.calibration is not None and "trail" not in strategy.without
+        self.scorer = model if strategy.order == "log-odds" else None
+        self.follows_trail = self.scorer is not None and "trail" not in strategy.without
         self.expected: Span | None = None
         if strategy.order == "log-odds" and query.target_time is not None:
             tolerance = query.tolerance_s
@@ -57,7 +57,7 @@ class Planner:
         if state.origin is None:
             state.origin = self._origin()
             unplaced = state.origin.time is None or not (self._model and self._model.movement)
-            if self._query.strategy.split == "dacm" or (self.calibration and unplaced):
+            if self._query.strategy.split == "dacm" or (self.scorer and unplaced):
                 replies = self._exchange(Count(tuple(self._names))).replies
                 state.sizes = {name: size for reply in replies for name, size in reply.items()}
         if self.follows_trail and state.confirmed:
@@ -65,19 +65,13 @@ class Planner:
 
     def _describe(self, refs: Sequence[Ref]) -> Exchange[list[Anchor]]:
         keys = keys_by_camera(refs)
-        version = self.calibration.version if self.calibration else None
+        version = self.scorer.version if self.scorer else None
         return self._exchange(Describe(tuple(keys), version, keys))
 
     def _origin(self) -> Anchor:
-        query, model = self._query, self.calibration
+        query, model = self._query, self.scorer
         if query.source:
-            if query.source.camera in self._names:
-                described = self._describe([query.source])
-                if described.missing:
-                    raise UnavailableError(f"camera {query.source.camera!r} did not answer")
-                for anchor in described.replies[0]:
-                    return anchor
-            raise NotFoundError("no such sighting")
+            return self._stored(query.source)
         vector = np.asarray(query.embedding)
         vector = unit(vector / np.abs(vector).max())
         if self._model and len(vector) != self._model.dimension:
@@ -94,6 +88,22 @@ class Planner:
                 return reply[0] if reply else photo
         return photo
 
+    def _stored(self, ref: Ref) -> Anchor:
+        """Return a stored sighting's visit; or, if its camera has failed since, itself alone."""
+        state = self._state
+        described = self._describe([ref]) if ref.camera in self._names else Exchange([])
+        for anchor in (anchor for reply in described.replies for anchor in reply):
+            alone = {"vector": anchor.embedding, "embedding": None, "size": 1, "arrival": None}
+            state.source = anchor.model_copy(update=alone)
+            return anchor.model_copy(update={"embedding": None})
+        if source := state.source:
+            model = self.scorer
+            look = model.lens(ref.camera).looks(source.vector) if model else source.vector
+            return source.model_copy(update={"vector": look.astype(np.float16)})
+        if described.missing:
+            raise UnavailableError(f"camera {ref.camera!r} did not answer")
+        raise NotFoundError("no such sighting")
+
     def _anchor_confirmed(self) -> None:
         state = self._state
         known = state.followed()
@@ -108,14 +118,15 @@ class Planner:
             found = {(anchor.camera, anchor.key): anchor for reply in replies for anchor in reply}
             for ref, visit in wanted.items():
                 if anchor := found.get(ref):
-                    state.trail.append(anchor.model_copy(update={"visit": visit}))
+                    anchor.visit, anchor.embedding = visit, None
+                    state.trail.append(anchor)
 
     def adopt(self, leads: Sequence[Anchor]) -> bool:
         """Add the best new leads to the trail, and return whether there were any."""
         state = self._state
         known, best = state.followed(), trail.best_leads(leads, begun=bool(state.trail))
         new = [lead for lead in best if (lead.camera, lead.visit) not in known]
-        state.trail += new
+        state.trail += [lead.model_copy(update={"direct": not state.trail}) for lead in new]
         return bool(new)
 
     def probe(self) -> Probe:
@@ -123,18 +134,24 @@ class Planner:
         state, origin = self._state, self._state.origin
         if origin is None:
             raise RuntimeError("the search has not been prepared")
-        if self.calibration:
+        if self.scorer:
             followed = trail.weigh_trail(state.trail, trail.verdicts(state))
-            return trail.probe(self.calibration, origin, followed, sum(state.sizes.values()))
+            return trail.probe(self.scorer, origin, followed, sum(state.sizes.values()))
         waypoints = trail.waypoints(self._model, [(origin, 1.0)]) if self._model else []
         return Probe(origin.vector, waypoints=waypoints, target_time=self._query.target_time)
+
+    def outlook(self, ending: chances.Ending) -> chances.Outlook | None:
+        """Return what the search knows at the end of a round, if it has a model to judge by."""
+        if self.scorer and self._state.origin:
+            return chances.outlook(self.scorer, self._state, self._state.origin, ending)
+        return None
 
     def ask(self, depth: int, scouting: bool) -> Ask:
         """Return the request for the best `depth` offers of the present wave."""
         state, query, probe = self._state, self._query, self.probe()
-        if self.calibration and "waves" not in query.strategy.without:
+        if self.scorer and "waves" not in query.strategy.without:
             wave = waves.plan(
-                self.calibration, probe, self._names, state.wave, query.budget, self.expected
+                self.scorer, probe, self._names, state.wave, query.budget, self.expected
             )
         else:
             wave = waves.everything(self._names)
@@ -164,7 +181,7 @@ class Planner:
         """Return the times to score: those to show, and those that hold evidence for them."""
         if scouting and self._state.wave == 0:
             return ALWAYS
-        margin_s = _VISIT_S if self.calibration else 0
+        margin_s = _VISIT_S if self.scorer else 0
         if scouting and self._model and self._model.movement:
             margin_s += self._model.movement.trip_s
         start, end = self._query.span

@@ -9,9 +9,11 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from crosscam.arrays import Bytes, Floats64, Ints64
-from crosscam.search.messages import Anchor
+from crosscam.search.messages import LAST, Anchor
 from crosscam.search.query import Query, Ref
 from crosscam.search.results import Cost
+
+_MOST_BEST = 64
 
 
 class Uploads(BaseModel):
@@ -32,6 +34,14 @@ class Sent(NamedTuple):
     likely: bool
 
 
+class Scored(NamedTuple):
+    """An upload, with the score that it had then."""
+
+    score: float
+    ref: Ref
+    visit: int
+
+
 class SearchState(BaseModel):
     """Small enough to store after every round, so that any replica can run the next."""
 
@@ -44,12 +54,16 @@ class SearchState(BaseModel):
     #: The query's own visit, and the other visits that are followed.
     origin: Anchor | None = None
     trail: list[Anchor] = []
+    #: The stored sighting that is the query, for when its camera can no longer describe it.
+    source: Anchor | None = None
     #: The wave to ask next, and the last in which leads were collected.
     wave: int = 0
     scouted: int = -1
     #: Each camera's size, where the strategy needs it.
     sizes: dict[str, int] = {}
     uploads: dict[str, Uploads] = {}
+    #: The uploads with the highest scores, the query's own visit aside.
+    best: list[Scored] = []
     confirmed: set[Ref] = set()
     rejected: set[Ref] = set()
     cost: Cost = Field(default_factory=Cost)
@@ -74,6 +88,10 @@ class SearchState(BaseModel):
     def record(self, names: Sequence[str], offers: np.ndarray, likely: np.ndarray) -> None:
         """Note `BID` records as uploaded."""
         self.cost.crops += len(offers)
+        others = offers[offers["priority"] > LAST / 2][:_MOST_BEST]
+        listed = others[["score", "camera", "key", "visit"]].tolist()
+        scored = [Scored(score, Ref(names[at], key), visit) for score, at, key, visit in listed]
+        self.best = sorted(self.best + scored, reverse=True)[:_MOST_BEST]
         cameras = offers["camera"].astype(np.min_scalar_type(len(names)))
         order = np.argsort(cameras, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(cameras[order])) + 1):
@@ -96,6 +114,8 @@ class SearchState(BaseModel):
         refs = set(refs)
         self.confirmed -= refs
         self.rejected -= refs
+        if self.query.source in refs:
+            self.source = None
         cameras = {ref.camera for ref in refs}
         if any(anchor and anchor.camera in cameras for anchor in (self.origin, *self.trail)):
             self.restart()

@@ -1,6 +1,7 @@
 """A simulated site's sightings, as tables."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from enum import StrEnum
 from functools import cached_property
 
@@ -9,9 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.records.schema import embedding_column, time_column
+from crosscam.simulation import hazards
 from crosscam.simulation.crops import Look, Scene, dress
 from crosscam.simulation.features import Features
-from crosscam.simulation.scenario import Scenario
+from crosscam.simulation.scenario import Hazard, Scenario
 from crosscam.simulation.streets import lay_streets
 from crosscam.simulation.walkers import Traffic, walk
 
@@ -39,14 +41,11 @@ class Simulation:
         earlier = start - span * scenario.train_sightings / rows
         train = walk(self.streets, scenario.train_sightings, earlier, start, self._rng("train"))
         test = walk(self.streets, rows, start, start + span, self._rng("test"))
-        self.traffic = Traffic(
-            np.concatenate([test.walker, train.walker + test.walker.max() + 1]),
-            np.concatenate([test.visit, train.visit + test.visit.max() + 1]),
-            np.concatenate([test.camera, train.camera]),
-            np.concatenate([test.time, train.time]),
-        )
+        self.traffic = hazards.join(test, train)
         self._split = np.repeat([GALLERY, TRAIN], [len(test.time), len(train.time)])
         self._split[self._choose_queries(test)] = QUERY
+        self._known = np.ones(len(self._split), bool)
+        self._add_hazards(earlier, start + span)
         self._looks: dict[int, Look] = {}
 
     def table(self, content: Content = Content.EMBEDDINGS) -> pa.Table:
@@ -64,7 +63,7 @@ class Simulation:
                 "id": pa.array([f"{name}-{n:06d}" for n in range(len(rows))], pa.string()),
                 "camera": pa.repeat(name, len(rows)),
                 "time": time_column(traffic.time[rows]),
-                "identity": pa.array(walker).cast(pa.string()),
+                "identity": pa.array(walker, mask=~self._known[rows]).cast(pa.string()),
                 "split": pa.array(SPLITS).take(self._split[rows]),
             }
             rng = self._rng("camera", camera)
@@ -76,6 +75,20 @@ class Simulation:
             if content == Content.POOLED:
                 columns["image"] = self._pool.take(walker % POOL)
             yield pa.table(columns)
+
+    def _add_hazards(self, start: float, end: float) -> None:
+        scenario, count = self.scenario, int(hazards.SHARE * len(self._split))
+        for hazard in sorted(scenario.hazards - {Hazard.UNEVEN}):
+            more = hazards.extra(hazard, self.streets, count, start, end, self._rng(hazard))
+            self.traffic = hazards.join(self.traffic, more)
+            self._split = np.r_[self._split, np.where(more.time < scenario.start, TRAIN, GALLERY)]
+            self._known = np.r_[self._known, np.full(len(more.time), hazard is Hazard.STAFF)]
+        if Hazard.UNEVEN in scenario.hazards:
+            rng = self._rng(Hazard.UNEVEN)
+            kept = hazards.seen_by_uneven_cameras(self.traffic, scenario.cameras, rng)
+            kept |= self._split == QUERY
+            self.traffic = Traffic(*(column[kept] for column in astuple(self.traffic)))
+            self._split, self._known = self._split[kept], self._known[kept]
 
     def _rng(self, purpose: str, number: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.scenario.seed, number, *purpose.encode()])

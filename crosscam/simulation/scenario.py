@@ -1,11 +1,21 @@
 """What to simulate."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from crosscam.errors import InputError
 
 MAX_CAMERAS = 20_000
 MAX_SIGHTINGS = 20_000_000
+
+
+class Hazard(StrEnum):
+    """Something that a live site has and a benchmark lacks."""
+
+    FALSE_DETECTIONS = "false-detections"
+    FIXTURES = "fixtures"  # parked cars and posters
+    STAFF = "staff"  # people who stay all day
+    UNEVEN = "uneven"  # cameras that miss most of those who pass
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,7 @@ class Scenario:
         queries: Rows in the query split, each of another walker who is in the gallery.
         dimension: Length of the synthetic embeddings.
         noise: Scale of the synthetic embeddings' errors; more is a weaker backbone.
+        hazards: These add rows to the gallery and train splits, or take rows from them.
     """
 
     cameras: int = 8
@@ -31,6 +42,7 @@ class Scenario:
     start: float = 1_736_157_600.0  # Monday 2025-01-06, 10:00 UTC
     dimension: int = 256
     noise: float = 1.0
+    hazards: frozenset[Hazard] = frozenset()
 
     def __post_init__(self) -> None:
         limits = {

@@ -8,6 +8,7 @@ from PIL import Image
 
 from cluster.cli import main
 from crosscam.evaluation import workers
+from crosscam.fitting import calibration, ranking
 
 
 @pytest.fixture
@@ -63,6 +64,7 @@ def test_replay_reads_no_labels(crosscam, files, simulated_table, tmp_path):
         (f"{REPLAY} --queries short.parquet", "has 2 numbers"),
         ("evaluate plain.parquet", "'split'"),
         ("evaluate all.parquet --strategy best", "pattern-ce"),
+        ("evaluate all.parquet --protocol open --ablation", "--protocol"),
         ("evaluate all.parquet --sweep delta=1", "gamma0"),
         ("evaluate all.parquet --sweep budget=1.5", "whole number"),
         ("evaluate untrained.parquet --strategy oe", "'train'"),
@@ -105,8 +107,39 @@ def test_evaluate_prints_every_strategy(crosscam, files, model, monkeypatch):
     monkeypatch.setattr(workers, "TUNING_QUERIES", 4)
     monkeypatch.setattr(workers.Worker, "fit", lambda *_: model)
     printed = crosscam("evaluate all.parquet --queries 3 --jobs 1")
-    for text in ("Pattern-CE", "st-ReID", "OC+OE", "Eq. 11", "no labels", "pR-1", "0.9 to 1"):
+    for text in (
+        "Pattern-CE",
+        "st-ReID",
+        "OC+OE",
+        "Eq. 11",
+        "no labels",
+        "pR-1",
+        "live",
+        "given up",
+    ):
         assert text in printed
+
+
+def test_evaluate_runs_the_live_and_open_protocols_with_no_train_split(crosscam, monkeypatch):
+    monkeypatch.setattr(calibration, "_FEWEST_GUESSED", 20)
+    monkeypatch.setattr(calibration, "_MOST_DRAWN", 30)
+    monkeypatch.setattr(ranking, "_MOST_OBJECTS", 30)
+    crosscam("simulate --cameras 4 --sightings 1500 --train 0 --queries 30 --dimension 32")
+    line = "evaluate simulated.parquet --protocol live --protocol open --plots . --jobs 1 --json"
+    report = json.loads(crosscam(line))
+    [live] = report["results"]
+    assert live["trial"]["fitting"] == {"live": True, "labelled": False, "seed": 0, "without": None}
+    assert live["metrics"]["mAP"] > 80
+    assert [(way["absent"], way["present"]) for way in report["open"]] == [(15, 15)] * 4
+    assert report["open"][0]["found"] > 50 > report["open"][0]["stranger_above_90"]
+    assert len(Image.open("simulated-reliability.png").getcolors(2**24)) > 10
+
+
+def test_a_gallery_too_small_to_fit_on_is_said_to_be(crosscam):
+    crosscam("simulate --cameras 4 --sightings 60 --train 0 --queries 2")
+    printed = crosscam("evaluate simulated.parquet --protocol live --protocol open --jobs 1")
+    assert "The live protocol did not run" in printed
+    assert "The open protocol did not run" in printed
 
 
 def test_two_processes_give_what_one_does(crosscam, files):

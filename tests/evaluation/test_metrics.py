@@ -33,7 +33,7 @@ def test_calibration_pools_results_into_bands():
     bands = summarise([Outcome(np.array([1]), calibration=counts)] * 2, budget=1).calibration
     assert [(b.low, b.results, b.true_share) for b in bands] == [
         (0, 2, 0),
-        (0.7, 2, 1),
+        (0.8, 2, 1),
         (0.9, 4, 0.5),
     ]
     assert bands[-1].mean_probability == pytest.approx(0.975)

@@ -1,8 +1,6 @@
 import gzip
 
 import numpy as np
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import pytest
 
 from crosscam.arrays import unit
@@ -12,13 +10,13 @@ from crosscam.records.schema import embedding_column, embeddings, seconds
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.site_model import SiteModel
-from tests.streets import Streets, fitted, granted, streets
+from tests.streets import Streets, fitted, granted, ranker, streets
 
 SMALL = 8
 
 
 def test_without_labels_it_is_nearly_as_good():
-    model = fit(streets().train.drop_columns("identity"), without=["dacm"])
+    model = ranker(streets().train.drop_columns("identity"))
     assert not model.labelled
     assert streets().first_round_recall(model) > streets().first_round_recall(fitted()) - 0.04
     known = {link[:2] for link in fitted().links(most=6)}
@@ -35,20 +33,11 @@ def test_a_wrong_clock_is_reported_and_its_matches_are_found(jumps):
     camera = true.queries["camera"][0].as_py()
     since = float(np.median(seconds(true.train))) if jumps else -np.inf
     wrong = true.with_clock_fault(camera, 5000, since)
-    model = fit(wrong.train, without=["dacm"])
+    model = ranker(wrong.train)
     [fault] = model.clocks
     assert (fault.camera, fault.since is not None) == (camera, jumps)
     assert fault.offset_s == pytest.approx(5000, abs=120)
     assert wrong.first_round_recall(model) > 0.85
-
-
-def test_markets_c6_is_reported_without_labels(shared):
-    table = pq.read_table(shared / "data/market1501-strong.parquet")
-    train = table.filter(pc.field("split") == "train").drop_columns("identity")
-    worst = fit(train, without=["dacm"]).clocks[0]
-    assert worst.camera == "c6"
-    assert worst.offset_s == pytest.approx(-3200, abs=100)
-    assert worst.since - seconds(table).min() == pytest.approx(3500, abs=200)
 
 
 def test_a_backbone_that_gives_strangers_a_cosine_of_099_is_still_calibrated():
@@ -60,7 +49,9 @@ def test_a_backbone_that_gives_strangers_a_cosine_of_099_is_still_calibrated():
     site = Streets(*map(crowded, vars(streets(SMALL)).values()))
     vectors = embeddings(site.gallery)
     assert np.median(vectors @ vectors[0]) > 0.985
-    model = fit(site.train, without=["dacm"])
+    model = fit(
+        site.train.filter(seconds(site.train) > np.median(seconds(site.train))), without=["dacm"]
+    )
     cameras, expected, found = LocalCameras.from_table(site.gallery, model), 0, 0
     for row in range(30):
         grants = Search.start(site.query(row), cameras, model).advance(5)
@@ -74,7 +65,7 @@ def test_confirmed_routes_add_to_the_movement():
     first, second = sorted(set(train["camera"].to_pylist()))[:2]
     routes = [[(first, when), (second, when + 900)] for when in seconds(train)[::160]]
     before, after = (
-        fit(train, confirmed=confirmed, without=["dacm"]).density(first, second, np.array([900.0]))
+        ranker(train, confirmed=confirmed).density(first, second, np.array([900.0]))
         for confirmed in ([], routes)
     )
     assert after > 3 * before

@@ -8,14 +8,13 @@ import pyarrow.compute as pc
 import pytest
 
 from crosscam.errors import InputError, NotFoundError
-from crosscam.fitting.fit import fit
 from crosscam.records.schema import embeddings, seconds, time_column
 from crosscam.search import waves
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.search.query import Query, Ref
 from crosscam.search.strategy import Strategy
-from tests.streets import fitted, granted, refs, streets, uploaded
+from tests.streets import fitted, granted, ranker, refs, streets, uploaded
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +142,7 @@ def test_a_return_to_the_same_camera_is_a_second_visit_and_the_own_visit_comes_l
 
 def test_a_camera_absent_from_training_is_searched_from_the_first_round():
     new = streets().queries["camera"][5].as_py()
-    model = fit(streets().train.filter(pc.field("camera") != new), without=["dacm"])
+    model = ranker(streets().train.filter(pc.field("camera") != new))
     cameras = LocalCameras.from_table(streets().gallery, model)
     found, wanted = set(), set()
     for row in range(30):

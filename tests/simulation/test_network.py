@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from crosscam.errors import InputError
 from crosscam.records.schema import embeddings
 from crosscam.simulation.network import Content, Simulation
-from crosscam.simulation.scenario import Scenario
+from crosscam.simulation.scenario import Hazard, Scenario
 from crosscam.simulation.streets import lay_streets
 from crosscam.simulation.walkers import walk
 
@@ -71,6 +71,26 @@ def test_embeddings_are_closest_within_a_visit_then_within_a_walker():
     groups = (same & own, same & ~own, ~same & own, ~same & ~own)
     means = [np.nanmean(cosines[group]) for group in groups]
     assert means == sorted(means, reverse=True)
+
+
+@pytest.mark.parametrize("hazard", Hazard)
+def test_a_hazard_changes_only_what_it_is_about(hazard):
+    def rows(*hazards):
+        scenario = Scenario(9, 2000, train_sightings=0, dimension=8, hazards=frozenset(hazards))
+        table = Simulation(scenario).table().select(["camera", "time", "identity"])
+        return {tuple(row.values()) for row in table.to_pylist()}
+
+    plain, changed = rows(), rows(hazard)
+    cameras, _, identities = zip(*(changed - plain or changed), strict=True)
+    if hazard is Hazard.UNEVEN:
+        assert changed < plain
+        assert max(map(cameras.count, set(cameras))) > 8 * min(map(cameras.count, set(cameras)))
+    else:
+        assert len(changed - plain) == pytest.approx(len(plain) / 4, rel=0.02)
+        assert plain < changed
+        assert len(set(cameras)) == (3 if hazard is Hazard.FIXTURES else 9)
+        assert (None in identities) == (hazard is not Hazard.STAFF)
+        assert len(set(identities)) <= 2
 
 
 def test_crops_are_small_jpegs():
