@@ -18,6 +18,16 @@ from crosscam.site_folder import SiteFolder
 _numbers = itertools.count(1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _short_rehearsals():
+    """Most of a fit's time goes to searches for held-out objects. Tests make do with fewer."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("crosscam.fitting.ranking._MOST_OBJECTS", 50)
+        patch.setattr("crosscam.fitting.calibration._MOST_DRAWN", 120)
+        patch.setattr("crosscam.fitting.check._MOST_SEARCHES", 60)
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared() -> Path:
     """The folder of test data that is not part of the project."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -87,8 +86,7 @@ def streets(cameras=24):
 
 def ranker(table, **settings):
     """A model that only ranks, fitted quickly."""
-    with patch("crosscam.fitting.ranking._MOST_OBJECTS", 50):
-        return fit(table, without=["dacm"], probabilities=False, **settings)
+    return fit(table, without=["dacm"], probabilities=False, **settings)
 
 
 @cache

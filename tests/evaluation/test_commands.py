@@ -8,7 +8,7 @@ from PIL import Image
 
 from cluster.cli import main
 from crosscam.evaluation import workers
-from crosscam.fitting import calibration, ranking
+from crosscam.fitting import calibration
 
 
 @pytest.fixture
@@ -123,7 +123,6 @@ def test_evaluate_prints_every_strategy(crosscam, files, model, monkeypatch):
 def test_evaluate_runs_the_live_and_open_protocols_with_no_train_split(crosscam, monkeypatch):
     monkeypatch.setattr(calibration, "_FEWEST_GUESSED", 20)
     monkeypatch.setattr(calibration, "_MOST_DRAWN", 30)
-    monkeypatch.setattr(ranking, "_MOST_OBJECTS", 30)
     crosscam("simulate --cameras 4 --sightings 1500 --train 0 --queries 30 --dimension 32")
     line = "evaluate simulated.parquet --protocol live --protocol open --plots . --jobs 1 --json"
     report = json.loads(crosscam(line))

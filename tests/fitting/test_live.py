@@ -93,7 +93,6 @@ def test_too_little_to_calibrate_on_gives_a_model_that_only_ranks():
 
 def test_times_that_show_no_movement_give_no_probabilities(monkeypatch):
     monkeypatch.setattr("crosscam.fitting.calibration._FEWEST_GUESSED", 1)
-    monkeypatch.setattr("crosscam.fitting.ranking._MOST_OBJECTS", 20)
     gallery = simulated().gallery.drop_columns("identity")
     times = time_column(np.random.default_rng(0).permutation(seconds(gallery)))
     gallery = gallery.set_column(gallery.column_names.index("time"), "time", times)
