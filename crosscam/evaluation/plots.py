@@ -74,7 +74,7 @@ def reliability(ways: Sequence[OpenMetrics], path: Path) -> None:
         for axes, bands, label in [(top, way.results, None), *later]:
             full = [band for band in bands if band.results >= FEWEST_IN_A_BAND]
             stated, true = [b.mean_probability for b in full], [b.true_share for b in full]
-            axes.plot(stated, true, marker="o", markersize=4, label=label, clip_on=False)
+            axes.plot(stated, true, marker="o", markersize=4, label=label, clip_on=not full)
         for axes in (top, bottom):
             axes.fill_between([0, 1], [-0.1, 0.9], [0.1, 1.1], color="0.9")
             axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")

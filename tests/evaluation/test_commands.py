@@ -130,7 +130,7 @@ def test_evaluate_runs_the_live_and_open_protocols_with_no_train_split(crosscam,
     assert live["trial"]["fitting"] == {"live": True, "labelled": False, "seed": 0, "without": None}
     assert live["metrics"]["mAP"] > 80
     assert [(way["absent"], way["present"]) for way in report["open"]] == [(15, 15)] * 4
-    assert report["open"][0]["found"] > 50 > report["open"][0]["stranger_above_90"]
+    assert max(report["open"][0]["missed"], report["open"][0]["stranger_above_90"]) < 35
     assert len(Image.open("simulated-reliability.png").getcolors(2**24)) > 10
 
 
