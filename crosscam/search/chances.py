@@ -181,6 +181,7 @@ class Chances:
         #: That the target is among the sightings that are yet to be uploaded.
         self.remaining = 0.0
         if seen.remaining is not None:
-            self.remaining = present * float(probability(odds.remaining @ seen.remaining))
+            judged = present * float(probability(odds.remaining @ seen.remaining))
+            self.remaining = max(judged, best)
         #: Whether the search is worth going on with.
         self.likely_left = bool(self.remaining >= _WORTH_A_LOOK or best >= LIKELY)
