@@ -93,11 +93,15 @@ class RayHosts:
         while waiting:
             left_s = timeout_s - max(waited_s[hosts[reference]] for reference in waiting)
             wait_s = min(left_s, _TICK_S) if lane.hurried else left_s
-            ready, late = ray.wait(waiting, num_returns=len(waiting), timeout=wait_s)
+            try:  # As a rule all answer, and one call to Ray is enough.
+                replies |= zip(waiting, ray.get(waiting, timeout=wait_s), strict=True)
+                late: list[ray.ObjectRef] = []
+            except ray.exceptions.RayError:
+                ready, late = ray.wait(waiting, num_returns=len(waiting), timeout=0)
+                replies |= _read(ready, hosts)
             before, since = since, time.monotonic()
             for reference in waiting:
                 waited_s[hosts[reference]] += since - before
-            replies |= _read(ready, hosts)
             waiting = [reference for reference in late if waited_s[hosts[reference]] < timeout_s]
             if lane.hurried:
                 self._overdue.update({hosts[each]: each for each in set(late).difference(waiting)})
