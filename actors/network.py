@@ -11,13 +11,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from actors.hosts import Call, Hosts, Lane, LocalHosts, Outcome
-from crosscam.camera.messages import Added, CameraStatus, Erased, Erasure, Sighting
+from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
 from crosscam.camera.removed import erase_unused, last_erasure_of_unused
 from crosscam.cloud import sampling
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.errors import CrosscamError, InputError, NotFoundError, UnavailableError
 from crosscam.gallery.census import Census
-from crosscam.search.protocol import Crop, Exchange, Reply, Request
+from crosscam.records.added import Added
+from crosscam.search.protocol import Exchange, Reply, Request
+from crosscam.sightings import Crop
 from crosscam.site_folder import SiteFolder
 from crosscam.site_model import ClockFault
 

@@ -20,7 +20,7 @@ from benchmarks.report import Row, print_rows
 from cluster.launch import LaunchedSite
 from crosscam.backbones import BackboneConfig, Preprocessing, load_backbone
 from crosscam.backbones.runtime import has_bfloat16, import_openvino
-from crosscam.ingest.images import encode_jpeg, resize
+from crosscam.images import encode_jpeg, resize
 from crosscam.ingest.sending import IN_FLIGHT
 from crosscam.records.schema import embedding_column, embeddings, seconds, time_column
 

@@ -15,7 +15,7 @@ from typing import Any
 import av
 import numpy as np
 
-from crosscam.ingest.images import Pixels
+from crosscam.images import Pixels
 from crosscam.ingest.video import Video
 
 SAMPLE = Path("video") / "one-by-one-person-detection.mp4"

@@ -19,9 +19,9 @@ from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.client.client import Client
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
+from crosscam.images import crop
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.detectors import load_detector
-from crosscam.ingest.images import crop
 from crosscam.ingest.video import Video
 
 START_S = 1_780_300_800

@@ -18,9 +18,9 @@ from pydantic import (
 from crosscam.access.limits import RequestLimits
 from crosscam.backbones.config import BackboneConfig
 from crosscam.ingest.config import DetectorConfig, SourceConfig
-from crosscam.records.times import zone_of
 from crosscam.search.query import DEFAULT_BUDGET
 from crosscam.search.strategy import Strategy
+from crosscam.times import zone_of
 
 MB = 10**6
 MAX_CAMERAS = 20_000

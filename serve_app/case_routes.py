@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Response
 
 from crosscam.cases.export import export_zip
-from crosscam.cases.models import Case, CaseInfo, CaseRequest
+from crosscam.client.case_models import Case, CaseInfo, CaseRequest
 from crosscam.client.models import Shares
 from serve_app.access import Operator
 from serve_app.access.stores import Records

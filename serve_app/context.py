@@ -14,10 +14,10 @@ from crosscam.cloud.fitter import Fitter
 from crosscam.cloud.model_store import ModelStore
 from crosscam.config import SiteConfig
 from crosscam.errors import NotFoundError
-from crosscam.records.times import parse_time
-from crosscam.search.protocol import Crop
+from crosscam.sightings import Crop
 from crosscam.site_folder import SiteFolder
 from crosscam.site_model import SiteModel
+from crosscam.times import parse_time
 from serve_app.state import CloudState
 
 

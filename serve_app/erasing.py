@@ -13,8 +13,8 @@ from crosscam.cloud.searches import QUERY, Saved
 from crosscam.cloud.selection import Expired, Named, Selection, Span
 from crosscam.errors import DamagedError, NotFoundError, StorageFullError, UnavailableError
 from crosscam.notes import LAST_ERASURE
-from crosscam.search.query import Ref
 from crosscam.search.state import SearchState
+from crosscam.sightings import Ref
 from serve_app.context import SiteContext
 from serve_app.state import CloudState
 

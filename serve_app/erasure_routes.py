@@ -7,7 +7,7 @@ from crosscam.camera.messages import Erasure
 from crosscam.client.site_models import EraseReply, EraseRequest
 from crosscam.config import CameraConfig
 from crosscam.errors import InputError, UnavailableError
-from crosscam.records.times import parse_time
+from crosscam.times import parse_time
 from serve_app import erasing
 from serve_app.access import Admin
 from serve_app.context import Site, SiteContext

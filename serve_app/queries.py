@@ -10,12 +10,12 @@ from PIL import Image
 from crosscam.access.roles import User
 from crosscam.client.models import QueryInfo, SearchRequest
 from crosscam.errors import InputError, TooLargeError
+from crosscam.images import decode_image, encode_jpeg, resize
 from crosscam.ingest.embedding import check_backbone
-from crosscam.ingest.images import decode_image, encode_jpeg, resize
 from crosscam.records.columns import wrong_length
-from crosscam.search.protocol import Crop
-from crosscam.search.query import Query, Ref
+from crosscam.search.query import Query
 from crosscam.search.strategy import Strategy, StrategyName
+from crosscam.sightings import Crop, Ref
 from serve_app.context import SiteContext, moment
 
 LIVE_STRATEGIES = [name for name in get_args(StrategyName) if not Strategy(name=name).offline_only]

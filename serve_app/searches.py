@@ -27,8 +27,8 @@ from crosscam.cloud.visits import group_visits
 from crosscam.errors import ConflictError, UnavailableError
 from crosscam.monitoring.events import BrowseEvent, Event
 from crosscam.search.loop import Search
-from crosscam.search.query import Ref
 from crosscam.search.state import SearchState
+from crosscam.sightings import Ref
 from crosscam.site_model import SiteModel
 from serve_app import queries, search_state
 from serve_app.context import SiteContext

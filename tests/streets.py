@@ -11,7 +11,8 @@ from crosscam.fitting.fit import fit
 from crosscam.records.schema import embeddings, seconds, time_column
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
-from crosscam.search.query import Query, Ref
+from crosscam.search.query import Query
+from crosscam.sightings import Ref
 from crosscam.simulation.network import SPLITS, Content, Simulation
 from crosscam.simulation.scenario import Scenario
 

@@ -10,19 +10,19 @@ from cluster.commands._output import note, progress
 from cluster.commands.ingest import IngestOptions, Split
 from crosscam.client.client import Client
 from crosscam.errors import InputError, NotFoundError
+from crosscam.images import IMAGE_SUFFIXES
 from crosscam.ingest.bookmarks import Bookmark
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.crop_files import read_crop_files
 from crosscam.ingest.detectors import load_detector
-from crosscam.ingest.images import IMAGE_SUFFIXES
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.recordings import recording_steps, start_of
 from crosscam.ingest.sending import Sender, Totals
 from crosscam.ingest.tracking import TrackingFinder
 from crosscam.ingest.video import VIDEO_SUFFIXES, Video
 from crosscam.records.tables import TableReader
-from crosscam.records.times import parse_time, zone_of
 from crosscam.records.validation import SPLITS, validate
+from crosscam.times import parse_time, zone_of
 
 IMAGE_BATCH_ROWS = 256
 EMBEDDING_BATCH_ROWS = 4096

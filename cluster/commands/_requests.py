@@ -25,7 +25,7 @@ def build(model: type[Request], **fields: Any) -> Request:
 
 def read_time(text: str | None) -> datetime | None:
     """Return an option's time. If it names no zone, the site reads it in the camera's."""
-    from crosscam.records.times import parse_time, read_written
+    from crosscam.times import parse_time, read_written
 
     if text is None:
         return None

@@ -50,7 +50,7 @@ def print_round(reply: "RoundReply", shown: "Iterable[Result]", zones: Mapping[s
 
 def save_crops(reply: "RoundReply", folder: Path) -> None:
     """Write each crop as RANK_CAMERA_ID, with names reduced to what is safe in a path."""
-    from crosscam.ingest.images import media_type
+    from crosscam.images import media_type
 
     for result in reply.results:
         if result.image:

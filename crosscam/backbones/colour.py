@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.backbones.base import Backbone
-from crosscam.ingest.images import Pixels, resize
+from crosscam.images import Pixels, resize
 
 _HEIGHT, _WIDTH = 32, 16
 _STRIPES = 4

@@ -15,7 +15,7 @@ from crosscam.arrays import unit
 from crosscam.backbones import runtime, zoo
 from crosscam.backbones.base import Backbone, file_hash, fingerprint_of
 from crosscam.backbones.config import Preprocessing
-from crosscam.ingest.images import Pixels, resize
+from crosscam.images import Pixels, resize
 
 #: On this many test patterns, rounding must stay under this share of their embeddings' spread.
 #: Intel's 0277 and 0287, and OSNet x0.25, have about 0.06.

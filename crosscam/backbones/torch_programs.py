@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from crosscam.backbones.base import Backbone, file_hash, fingerprint_of
 from crosscam.backbones.config import Preprocessing
 from crosscam.errors import InputError
-from crosscam.ingest.images import Pixels, resize
+from crosscam.images import Pixels, resize
 
 _LARGEST_BATCH = 32
 

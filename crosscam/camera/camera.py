@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from crosscam.backbones import Backbone
-from crosscam.camera.messages import Added, CameraStatus, Erased, Erasure, Sighting
+from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
 from crosscam.config import MB, SiteConfig
 from crosscam.errors import DamagedError, StorageFullError
 from crosscam.files import using
@@ -22,10 +22,11 @@ from crosscam.recording.duties import duties_folder
 from crosscam.recording.intake import NO_RECORDER, Intake
 from crosscam.recording.spool import Spool
 from crosscam.recording.streams import Stream
+from crosscam.records.added import Added
 from crosscam.records.digests import row_digests
-from crosscam.records.schema import sighting_keys
 from crosscam.records.validation import Checked, validate
 from crosscam.retention import Uptime
+from crosscam.sightings import sighting_keys
 from crosscam.site_folder import SiteFolder
 
 if TYPE_CHECKING:

@@ -19,17 +19,19 @@ from numpy.typing import NDArray
 
 from crosscam.backbones import Backbone, load_backbone
 from crosscam.camera.camera import Camera
-from crosscam.camera.messages import Added, CameraStatus, Erased, Erasure, Sighting
+from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
 from crosscam.camera.roster import Roster
 from crosscam.camera.uplink import uplink_delay_s
 from crosscam.errors import CrosscamError, DamagedError, InputError, UnavailableError
 from crosscam.gallery.census import Activity, Census, Stretch, activity, census
 from crosscam.gallery.durable import DurableGallery
-from crosscam.ingest.images import decode_image
+from crosscam.images import decode_image
 from crosscam.notes import LAST_ERASURE
+from crosscam.records.added import Added
 from crosscam.search.bidder import Bidder
 from crosscam.search.messages import Describe
-from crosscam.search.protocol import Crop, Request, StaleModelError
+from crosscam.search.protocol import Request, StaleModelError
+from crosscam.sightings import Crop
 from crosscam.site_model import SiteModel
 
 _LONGEST_SWEEP_S = 60.0

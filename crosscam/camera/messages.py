@@ -10,23 +10,8 @@ from numpy.typing import NDArray
 from crosscam.gallery.durable import DurableGallery
 from crosscam.notes import LAST_ERASURE
 from crosscam.recording.spool import Spool
-from crosscam.records.validation import Refusal
 from crosscam.retention import ClockStatus
-from crosscam.search.protocol import Crop
-
-
-@dataclass(frozen=True)
-class Added:
-    """What became of a batch. The stored rows are durable and searchable."""
-
-    stored: int = 0
-    #: Rows that were there already, with the same content.
-    duplicates: int = 0
-    #: Rows that were erased before, and stay so.
-    erased: int = 0
-    refused: list[Refusal] = field(default_factory=list)
-    #: How many of `refused` have the id of a stored sighting, but other content.
-    conflicts: int = 0
+from crosscam.sightings import Crop
 
 
 @dataclass(frozen=True)

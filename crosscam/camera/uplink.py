@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from crosscam.config import Uplink
-from crosscam.search.protocol import Crop
+from crosscam.sightings import Crop
 
 
 def uplink_delay_s(reply: object, uplinks: Mapping[str, Uplink], cameras: int) -> float:

@@ -13,9 +13,9 @@ from zoneinfo import ZoneInfo
 
 import jinja2
 
-from crosscam.cases.models import Case
+from crosscam.client.case_models import Case
 from crosscam.errors import CrosscamError
-from crosscam.ingest.images import media_type
+from crosscam.images import media_type
 
 FORMAT_VERSION = 1
 _MATCH_COLUMNS = [

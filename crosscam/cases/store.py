@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from crosscam.access.roles import Role, User
-from crosscam.cases.models import Case, CaseInfo
+from crosscam.client.case_models import Case, CaseInfo
 from crosscam.database import PADDING, Database, Loss
 from crosscam.errors import ForbiddenError, NotFoundError, TooManyRequestsError
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from crosscam.cases.models import Case, CaseInfo, CaseRequest
+from crosscam.client.case_models import Case, CaseInfo, CaseRequest
 from crosscam.client.models import Shares
 from crosscam.client.transport import Transport, segment
 

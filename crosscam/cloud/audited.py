@@ -5,8 +5,8 @@ from collections.abc import Collection
 from crosscam.access.audit import AuditLog
 from crosscam.access.roles import User
 from crosscam.access.users import IssuedToken, UserStore
-from crosscam.cases.models import Case, CaseInfo
 from crosscam.cases.store import CaseStore
+from crosscam.client.case_models import Case, CaseInfo
 
 
 class AuditedChanges:

@@ -13,7 +13,7 @@ from crosscam.evaluation.dataset import Dataset
 from crosscam.evaluation.open_world import FEWEST_IN_A_BAND, OpenMetrics
 from crosscam.evaluation.study import Report, Result
 from crosscam.evaluation.testbed import Testbed
-from crosscam.ingest.images import decode_image
+from crosscam.images import decode_image
 from crosscam.movement.model import Table
 from crosscam.search.strategy import Strategy
 from crosscam.site_model import SiteModel

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from crosscam.records.schema import embeddings, seconds, sighting_keys
+from crosscam.records.schema import embeddings, seconds
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
-from crosscam.search.protocol import Crop
-from crosscam.search.query import Query, Ref
+from crosscam.search.query import Query
+from crosscam.sightings import Crop, Ref, sighting_keys
 from crosscam.site_model import SiteModel
 
 

@@ -14,8 +14,9 @@ from crosscam.gallery.index import GalleryIndex
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.search.messages import Ask
-from crosscam.search.protocol import Crop, Exchange, Reply, Request
+from crosscam.search.protocol import Exchange, Reply, Request
 from crosscam.search.query import Query
+from crosscam.sightings import Crop
 from crosscam.site_model import SiteModel
 
 _USUAL_CAMERAS = 16

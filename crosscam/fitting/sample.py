@@ -12,7 +12,8 @@ from crosscam.arrays import unit
 from crosscam.gallery.appearance import Appearance
 from crosscam.gallery.visits import link, resolve, track_codes
 from crosscam.movement.passages import Passages, passages
-from crosscam.records.schema import embeddings, rows_by_camera, seconds, sighting_keys
+from crosscam.records.schema import embeddings, rows_by_camera, seconds
+from crosscam.sightings import sighting_keys
 
 #: A camera with fewer sightings than this is left out, and is searched as a new one would be.
 _FEWEST_SIGHTINGS = 5

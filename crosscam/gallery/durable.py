@@ -17,7 +17,7 @@ from crosscam.gallery.index import GalleryIndex
 from crosscam.gallery.store import DELETE_BATCH, GalleryStore, Row
 from crosscam.records import schema
 from crosscam.retention import RetentionClock
-from crosscam.search.protocol import Crop
+from crosscam.sightings import Crop, sighting_keys
 
 #: What a sighting takes on disk besides its crop and its vector.
 ROW_BYTES = 128
@@ -75,7 +75,7 @@ class DurableGallery:
 
     def screen(self, table: pa.Table, digests: Sequence[bytes]) -> Screened:
         """Tell which rows `add` would store. They need no embeddings yet."""
-        return self._screen(table, schema.sighting_keys(table["id"].to_pylist()), digests)
+        return self._screen(table, sighting_keys(table["id"].to_pylist()), digests)
 
     def add(
         self, table: pa.Table, digests: Sequence[bytes], age_s: float = 0
@@ -84,7 +84,7 @@ class DurableGallery:
 
         `age_s` of their retention has passed already.
         """
-        keys = schema.sighting_keys(table["id"].to_pylist())
+        keys = sighting_keys(table["id"].to_pylist())
         with self._lock:
             screened = self._screen(table, keys, digests)
             if not screened.fresh:
@@ -128,7 +128,7 @@ class DurableGallery:
 
     def erase_ids(self, ids: Sequence[str], dry_run: bool) -> list[str]:
         """Erase these sightings and refuse them from now on. Return the ids that were stored."""
-        keys = schema.sighting_keys(ids)
+        keys = sighting_keys(ids)
         with self._lock:
             rows = self.store.rows_of(keys)
             if not dry_run:

@@ -17,7 +17,7 @@ from crosscam.errors import InputError
 from crosscam.files import using
 from crosscam.gallery import blobs
 from crosscam.gallery.store import GalleryStore, open_database
-from crosscam.ingest.images import decode_image
+from crosscam.images import decode_image
 
 _BATCH = 256
 

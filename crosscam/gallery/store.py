@@ -23,7 +23,7 @@ from crosscam.gallery.bars import Bars
 from crosscam.gallery.layout import STAMP
 from crosscam.notes import Notes
 from crosscam.records import schema
-from crosscam.search.protocol import Crop
+from crosscam.sightings import Crop
 
 #: Rows to delete in one transaction, which bounds the log and the wait of other writes.
 DELETE_BATCH = 1000

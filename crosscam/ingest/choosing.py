@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from crosscam.images import Pixels, clip_box, crop, encode_jpeg, resize
 from crosscam.ingest.config import DetectorConfig
-from crosscam.ingest.images import Pixels, clip_box, crop, encode_jpeg, resize
 from crosscam.ingest.tracking import Seen, lost_after_s
 from crosscam.ingest.video import Frame
 from crosscam.records.schema import SCHEMA, time_column

@@ -8,8 +8,8 @@ import pyarrow as pa
 from crosscam.errors import InputError
 from crosscam.records.columns import printable
 from crosscam.records.tables import read_image_file
-from crosscam.records.times import time_in_name
 from crosscam.records.validation import Checked, validate
+from crosscam.times import time_in_name
 
 NO_TIME = "its time is unknown: put it in the name, as in 2026-06-01_08-00-00"
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from crosscam.backbones import Backbone
 from crosscam.errors import CrosscamError, InputError
-from crosscam.ingest.images import Pixels, decode_image
+from crosscam.images import Pixels, decode_image
 from crosscam.records.columns import wrong_length
 from crosscam.records.provenance import backbone_of, with_backbone
 from crosscam.records.schema import embedding_column, embeddings

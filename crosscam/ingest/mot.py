@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from crosscam.errors import InputError
-from crosscam.ingest.images import clip_box
+from crosscam.images import clip_box
 from crosscam.ingest.tracking import Seen, crop_qualities
 from crosscam.ingest.video import Frame
 

@@ -14,7 +14,7 @@ from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.tracking import Finder
 from crosscam.ingest.video import Video, sampled
 from crosscam.records.columns import printable
-from crosscam.records.times import parse_time, time_in_name
+from crosscam.times import parse_time, time_in_name
 
 #: A checkpoint comes at the first quiet moment after this long, and in any case after the second.
 CHECKPOINT_S = 20.0

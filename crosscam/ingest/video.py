@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from crosscam.errors import InputError, TooLargeError
-from crosscam.ingest.images import MAX_PIXELS, Pixels
+from crosscam.images import MAX_PIXELS, Pixels
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts"),

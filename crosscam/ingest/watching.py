@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from crosscam.errors import InputError, StorageFullError, TooLargeError, UnavailableError
+from crosscam.images import IMAGE_SUFFIXES
 from crosscam.ingest.crop_files import NO_TIME, read_crop_files
-from crosscam.ingest.images import IMAGE_SUFFIXES
 from crosscam.ingest.recordings import recording_steps, start_of
 from crosscam.ingest.sources import SourceContext, StoppedError
 from crosscam.ingest.video import VIDEO_SUFFIXES, Video

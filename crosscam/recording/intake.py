@@ -11,12 +11,12 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from crosscam.camera.messages import Added
 from crosscam.errors import CrosscamError, InputError
 from crosscam.ingest.gaps import GAPS_KEY, MOST_GAPS, SHORTEST_GAP_S
 from crosscam.ingest.status import SourceStatus
 from crosscam.recording.spool import Batch, Spool
 from crosscam.recording.streams import Report
+from crosscam.records.added import Added
 
 NO_RECORDER = "its recorder is not running"
 _POLL_S = 0.25

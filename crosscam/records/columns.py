@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from crosscam.errors import InputError
 from crosscam.records.schema import SCHEMA, time_column
-from crosscam.records.times import EARLIEST_S, LATEST_S, parse_number, parse_time
+from crosscam.times import EARLIEST_S, LATEST_S, parse_number, parse_time
 
 Faults = dict[int, str]
 

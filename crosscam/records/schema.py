@@ -1,8 +1,5 @@
 """The sightings table: the one form in which sightings travel in bulk."""
 
-import hashlib
-from collections.abc import Iterable
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -47,12 +44,6 @@ def embedding_column(vectors: NDArray[np.floating]) -> pa.Array:
     """Return an (n, d) array as an `embedding` column."""
     offsets = np.arange(len(vectors) + 1, dtype=np.int32) * vectors.shape[1]
     return pa.ListArray.from_arrays(offsets, vectors.astype(np.float32, copy=False).ravel())
-
-
-def sighting_keys(ids: Iterable[str]) -> NDArray[np.int64]:
-    """Return the 64-bit key that stands for each id in memory and in bids."""
-    digests = b"".join([hashlib.blake2b(name.encode(), digest_size=8).digest() for name in ids])
-    return np.frombuffer(digests, dtype="<i8")
 
 
 def rows_by_camera(table: pa.Table) -> dict[str, NDArray[np.intp]]:

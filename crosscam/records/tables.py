@@ -15,8 +15,8 @@ from crosscam.records.columns import is_text
 from crosscam.records.datasets import read_dataset
 from crosscam.records.digests import row_digests
 from crosscam.records.text_tables import JSON_SUFFIXES, RawTable, column_name, read_text_table
-from crosscam.records.times import infer_day_first, refuse_serial_dates
 from crosscam.records.validation import SPLITS, Checked, Zones, validate
+from crosscam.times import infer_day_first, refuse_serial_dates
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 TABLE_SUFFIXES = (*PARQUET_SUFFIXES, ".csv", ".tsv", *JSON_SUFFIXES)

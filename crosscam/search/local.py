@@ -9,9 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.gallery.index import GalleryIndex
-from crosscam.records.schema import embeddings, rows_by_camera, seconds, sighting_keys
+from crosscam.records.schema import embeddings, rows_by_camera, seconds
 from crosscam.search.bidder import Bidder
-from crosscam.search.protocol import Crop, Exchange, Gallery, Reply, Request
+from crosscam.search.protocol import Exchange, Gallery, Reply, Request
+from crosscam.sightings import Crop, sighting_keys
 from crosscam.site_model import SiteModel
 
 _CROP_COLUMNS = ("camera", "id", "image", "track", "source", "offset_s", "box")

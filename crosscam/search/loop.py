@@ -12,12 +12,13 @@ from crosscam.search import target_time
 from crosscam.search.chances import LIKELY, LOOKAHEAD, Chances, Ending, Outlook
 from crosscam.search.messages import BID, LAST, Bids, Upload
 from crosscam.search.planner import Planner
-from crosscam.search.protocol import Cameras, Crop, Exchange, Reply, Request
-from crosscam.search.query import Query, Ref, keys_by_camera
+from crosscam.search.protocol import Cameras, Exchange, Reply, Request
+from crosscam.search.query import Query
 from crosscam.search.results import Grants, Match, Round
 from crosscam.search.scoring import Probe, probability
 from crosscam.search.state import SearchState
 from crosscam.search.waves import EVERY_CAMERA_WAVE, LAST_WAVE
+from crosscam.sightings import Crop, Ref, keys_by_camera
 from crosscam.site_model import SiteModel
 
 #: The search widens once no waiting offer has this probability, were the trail the target's.

@@ -11,9 +11,9 @@ from crosscam.errors import InputError, NotFoundError, UnavailableError
 from crosscam.search import chances, paper, trail, waves
 from crosscam.search.messages import ALWAYS, Anchor, Ask, Count, Describe, Span
 from crosscam.search.protocol import Exchange, Request
-from crosscam.search.query import Ref, keys_by_camera
 from crosscam.search.scoring import Probe
 from crosscam.search.state import SearchState
+from crosscam.sightings import Ref, keys_by_camera
 from crosscam.site_model import SiteModel
 
 #: A visit that a filter cuts through is still judged whole, up to this long.

@@ -12,28 +12,13 @@ from numpy.typing import NDArray
 
 from crosscam.errors import UnavailableError
 from crosscam.gallery.index import GalleryIndex
+from crosscam.sightings import Crop
 
 Reply = TypeVar("Reply")
 
 
 class StaleModelError(UnavailableError):
     """A host holds another site model than the one that a request was made with."""
-
-
-@dataclass(frozen=True)
-class Crop:
-    """A sighting as it is uploaded. It carries no embedding."""
-
-    camera: str
-    id: str
-    time: float
-    image: bytes | None = None
-    track: str | None = None
-    source: str | None = None
-    offset_s: float | None = None
-    box: tuple[float, ...] | None = None
-    #: When the camera stored it, which is what retention counts from.
-    arrival: float | None = None
 
 
 class Gallery(Protocol):

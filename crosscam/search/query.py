@@ -1,35 +1,14 @@
 """What a search looks for."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
-
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from crosscam.arrays import Floats32
 from crosscam.errors import InputError
-from crosscam.records.schema import sighting_keys
 from crosscam.search.strategy import Strategy
+from crosscam.sightings import Ref
 
 DEFAULT_BUDGET = 24
-
-
-class Ref(NamedTuple):
-    """A stored sighting: its camera, and the key of its id."""
-
-    camera: str
-    key: int
-
-    @classmethod
-    def of(cls, camera: str, sighting_id: str) -> "Ref":
-        return cls(camera, int(sighting_keys([sighting_id])[0]))
-
-
-def keys_by_camera(refs: Iterable[Ref]) -> dict[str, list[int]]:
-    keys: dict[str, list[int]] = {}
-    for ref in refs:
-        keys.setdefault(ref.camera, []).append(ref.key)
-    return keys
 
 
 class Query(BaseModel):

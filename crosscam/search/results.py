@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from crosscam.search.protocol import Crop
+from crosscam.sightings import Crop
 
 
 class Cost(BaseModel):

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 
 from crosscam.arrays import Bytes, Floats64, Ints64
 from crosscam.search.messages import LAST, Anchor
-from crosscam.search.query import Query, Ref
+from crosscam.search.query import Query
 from crosscam.search.results import Cost
+from crosscam.sightings import Ref
 
 _MOST_BEST = 64
 

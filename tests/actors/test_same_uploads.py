@@ -8,8 +8,9 @@ from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
-from crosscam.search.query import Query, Ref
+from crosscam.search.query import Query
 from crosscam.search.strategy import Strategy
+from crosscam.sightings import Ref
 from crosscam.site_folder import SiteFolder
 from crosscam.site_model import SiteModel
 from tests.actors.through_ray import with_network

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from crosscam.backbones import BackboneConfig, Preprocessing, load_backbone, runtime, zoo
 from crosscam.errors import InputError, UnavailableError
-from crosscam.ingest.images import resize
+from crosscam.images import resize
 
 SMALL = Preprocessing(height=8, width=4, channels="bgr", mean=(1, 2, 3), deviation=(2, 4, 8))
 CROPS = list(np.random.default_rng(0).integers(0, 256, (5, 40, 20, 3), np.uint8))

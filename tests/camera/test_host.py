@@ -18,8 +18,8 @@ from crosscam.gallery import blobs
 from crosscam.records.provenance import with_backbone
 from crosscam.records.schema import embedding_column
 from crosscam.search.loop import Search
-from crosscam.search.protocol import Crop
 from crosscam.search.query import Query
+from crosscam.sightings import Crop
 from tests.camera.rows import DIMENSION, START, on_disk, picture, rows, traces
 from tests.waiting import wait_until
 

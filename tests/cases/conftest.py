@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from PIL import Image
 
-from crosscam.cases.models import Case
+from crosscam.client.case_models import Case
 from crosscam.client.models import Cost, QueryInfo, Result
 from crosscam.client.wire import SightingRef
 

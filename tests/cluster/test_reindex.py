@@ -7,7 +7,7 @@ from cluster import run_state
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.errors import ConflictError
 from crosscam.gallery import reindex
-from crosscam.ingest.images import decode_image
+from crosscam.images import decode_image
 from crosscam.records.schema import embeddings
 from crosscam.site_folder import SiteFolder
 from tests.camera.rows import DIMENSION, on_disk, opened, rows

@@ -12,8 +12,8 @@ from crosscam.evaluation.runner import Runner
 from crosscam.evaluation.trials import Trial
 from crosscam.evaluation.tuning import tune
 from crosscam.records.schema import embeddings
-from crosscam.search.query import Ref
 from crosscam.search.strategy import Strategy
+from crosscam.sightings import Ref
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from crosscam.errors import ConflictError, InputError
 from crosscam.gallery.durable import DurableGallery
 from crosscam.records.digests import row_digests
-from crosscam.records.schema import embeddings, sighting_keys, time_column
+from crosscam.records.schema import embeddings, time_column
+from crosscam.sightings import sighting_keys
 from tests.camera.rows import DIMENSION, START, on_disk, rows, traces
 
 

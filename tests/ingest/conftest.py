@@ -1,6 +1,6 @@
 import pytest
 
-from crosscam.camera.messages import Added
+from crosscam.records.added import Added
 from crosscam.records.validation import validate
 from tests.ingest.scenes import BlockDetector
 

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.ingest_footage import Publisher, RtspServer
 from crosscam.client.models import SearchRequest
-from crosscam.ingest.images import encode_jpeg
+from crosscam.images import encode_jpeg
 from tests.ingest.scenes import PASS_S, RED, film, picture
 
 PASSWORD = "hunter2secret"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.ingest_footage import write_video
+from crosscam.images import decode_image
 from crosscam.ingest.detectors import Detections
-from crosscam.ingest.images import decode_image
 
 RED, GREEN, BLUE = range(3)
 PASS_S = 3.0

@@ -15,8 +15,8 @@ from cluster.site_file import create_site
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
 from crosscam.errors import UnavailableError
+from crosscam.images import encode_jpeg
 from crosscam.ingest import recordings, sending
-from crosscam.ingest.images import encode_jpeg
 from crosscam.records.provenance import with_backbone
 from crosscam.site_folder import SiteFolder
 from tests.ingest.scenes import GREEN, RED, colour_of, film, picture

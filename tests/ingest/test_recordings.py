@@ -7,11 +7,11 @@ from PIL import Image
 from benchmarks.ingest_footage import SAMPLE, write_video
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.errors import InputError
+from crosscam.images import decode_image
 from crosscam.ingest import recordings
 from crosscam.ingest.choosing import CropChooser
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.detectors import load_detector
-from crosscam.ingest.images import decode_image
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.tracking import Seen, TrackingFinder
 from crosscam.ingest.video import Video

@@ -11,10 +11,10 @@ import pytest
 from pydantic import ValidationError
 
 from benchmarks.ingest_footage import Publisher, RtspServer
+from crosscam.images import encode_jpeg
 from crosscam.ingest import sources, streams
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.gaps import GapLog
-from crosscam.ingest.images import encode_jpeg
 from crosscam.ingest.runner import SourceRunner
 from tests.ingest.scenes import GREEN, RED, colour_of, film, picture
 from tests.waiting import wait_until

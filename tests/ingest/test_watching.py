@@ -1,9 +1,9 @@
 import pytest
 
 from crosscam.errors import StorageFullError
+from crosscam.images import encode_jpeg
 from crosscam.ingest import recordings, sources
 from crosscam.ingest.config import DetectorConfig, SourceConfig
-from crosscam.ingest.images import encode_jpeg
 from crosscam.ingest.runner import SourceRunner
 from crosscam.ingest.sources import SourceContext, StoppedError
 from crosscam.ingest.watching import FolderWatcher

@@ -11,7 +11,8 @@ from crosscam.records.schema import embeddings, seconds
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.search.protocol import Exchange
-from crosscam.search.query import Query, Ref
+from crosscam.search.query import Query
+from crosscam.sightings import Ref
 from crosscam.site_model import SiteModel
 from tests.streets import fitted, granted, streets, uploaded
 

@@ -12,8 +12,9 @@ from crosscam.records.schema import embeddings, seconds, time_column
 from crosscam.search import waves
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
-from crosscam.search.query import Query, Ref
+from crosscam.search.query import Query
 from crosscam.search.strategy import Strategy
+from crosscam.sightings import Ref
 from tests.streets import fitted, granted, ranker, refs, streets, uploaded
 
 

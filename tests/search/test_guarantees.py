@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosscam.records.schema import embeddings, seconds, sighting_keys
+from crosscam.records.schema import embeddings, seconds
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.search.protocol import Exchange
-from crosscam.search.query import Ref
 from crosscam.search.state import SearchState
 from crosscam.search.strategy import Strategy, StrategyName
+from crosscam.sightings import Ref, sighting_keys
 from tests.streets import fitted, granted, refs, streets, uploaded
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)

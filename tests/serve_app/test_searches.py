@@ -18,7 +18,7 @@ from crosscam.errors import (
     NotFoundError,
     TooManyRequestsError,
 )
-from crosscam.ingest.images import decode_image
+from crosscam.images import decode_image
 from serve_app.queries import LIVE_STRATEGIES
 from tests.local_site import names, photo_request, stored_request
 

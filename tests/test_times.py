@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosscam.errors import InputError
-from crosscam.records.times import infer_day_first, parse_time, time_in_name, zone_of
+from crosscam.times import infer_day_first, parse_time, time_in_name, zone_of
 
 NOON = datetime(2026, 6, 13, 12, tzinfo=UTC).timestamp()
 

@@ -6,8 +6,8 @@ from PIL import Image
 
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.errors import InputError, TooLargeError
+from crosscam.images import decode_image, encode_jpeg, media_type
 from crosscam.ingest.embedding import embed_table
-from crosscam.ingest.images import decode_image, encode_jpeg, media_type
 from crosscam.records.provenance import backbone_of, with_backbone
 from crosscam.records.schema import embeddings
 from crosscam.records.validation import table_from_rows, validate
