@@ -1,6 +1,7 @@
 """Simulated data sets, galleries and site models, built once and kept in a cache.
 
 The cache is `$CROSSCAM_BENCH_CACHE`, or else ~/.cache/crosscam-bench. It takes about 17 GB.
+To fit a scenario's model again, delete the folder `model` in that scenario's folder.
 """
 
 import hashlib
@@ -18,7 +19,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-import crosscam
 from cluster.commands._output import note
 from cluster.launch import LaunchedSite, launched
 from cluster.placement import machine_size, packing_for
@@ -36,6 +36,7 @@ from crosscam.site_model import SiteModel
 CACHE = Path(os.environ.get("CROSSCAM_BENCH_CACHE", "~/.cache/crosscam-bench")).expanduser()
 #: One user sends every request and closes no search.
 LIMITS = {"requests_per_s": 100_000, "open_searches": 100_000}
+_MODEL = "model"
 
 
 @dataclass(frozen=True)
@@ -59,23 +60,27 @@ class Stock:
 
     @cached_property
     def model(self) -> SiteModel:
-        """Fitted on the train split, and again whenever the code that fits it changes."""
-
-        if not (self._folder / self._model_name).exists():
+        """Fitted on the train split, once."""
+        if not (self._folder / _MODEL).exists():
             from crosscam.fitting.fit import fit
 
             note("Fitting a site model")
             self.keep(fit(self.dataset.train))
-        return SiteModel.load(self._folder / self._model_name / "model")
+        return SiteModel.load(self._folder / _MODEL / "model")
 
     def keep(self, model: SiteModel) -> None:
         """Store a model that was fitted on the train split, to be `model` from now on."""
-        self._kept(self._model_name, lambda folder: model.save(folder / "model"))
+        shutil.rmtree(self._folder / _MODEL, ignore_errors=True)
+        self._kept(_MODEL, lambda folder: model.save(folder / "model"))
+
+    @property
+    def galleries(self) -> SiteFolder:
+        """A site's folder that holds nothing but its cameras' galleries."""
+        return SiteFolder(self._kept(f"galleries-{self.latest or 'all'}", self._write_galleries))
 
     @contextmanager
     def site(self, **settings: Any) -> Iterator[LaunchedSite]:
         """Serve its galleries, with a new cloud state. Cameras are packed unless `settings` say."""
-        galleries = self._kept(f"galleries-{self.latest or 'all'}", self._write_galleries)
         basics = {
             "simulated": True,
             "retention": "forever",
@@ -88,7 +93,7 @@ class Stock:
         with TemporaryDirectory() as directory:
             folder = SiteFolder(Path(directory))
             create_site(folder, basics | settings)
-            folder.cameras_dir.symlink_to(SiteFolder(galleries).cameras_dir)
+            folder.cameras_dir.symlink_to(self.galleries.cameras_dir)
             self.model.save(folder.model_file)
             with launched(folder) as site:
                 yield site
@@ -96,14 +101,6 @@ class Stock:
     def drop_galleries(self) -> None:
         """Forget galleries that a benchmark has written to."""
         shutil.rmtree(self._folder / f"galleries-{self.latest or 'all'}")
-
-    @cached_property
-    def _model_name(self) -> str:
-        source = hashlib.sha256()
-        for package in ("fitting", "movement", "search"):
-            for path in sorted((Path(crosscam.__file__).parent / package).glob("*.py")):
-                source.update(path.read_bytes())
-        return f"model-{source.hexdigest()[:8]}"
 
     @property
     def _backbone(self) -> str:
@@ -145,4 +142,4 @@ class Stock:
             path = SiteFolder(folder).gallery_file(name)
             gallery = DurableGallery(name, path, backbone.fingerprint, backbone.dimension)
             gallery.add(rows, row_digests(rows))
-            gallery.store.close()
+            gallery.close()
