@@ -18,6 +18,7 @@ from pydantic import (
 from crosscam.access.limits import RequestLimits
 from crosscam.backbones.config import BackboneConfig
 from crosscam.ingest.config import DetectorConfig, SourceConfig
+from crosscam.masks import Masks
 from crosscam.search.query import DEFAULT_BUDGET
 from crosscam.search.strategy import Strategy
 from crosscam.times import zone_of
@@ -86,6 +87,8 @@ class CameraConfig(Settings):
     source: SourceConfig | None = None
     #: The site's if unset.
     detector: DetectorConfig | None = None
+    #: Polygons in which nothing is detected or stored.
+    masks: Masks = ()
     #: Past this many MB of crops and vectors, the earliest arrivals are deleted.
     max_size_mb: float | None = Field(default=None, gt=0)
     uplink: Uplink | None = None
