@@ -1,28 +1,18 @@
-// The frame around the views: who is signed in, the bar, and which view the address names.
+// The frame around the pages: who is signed in, the bar, and which page the address names.
 
-import { SIGNED_OUT, call, get } from "./lib/api.js";
+import { SESSION, get, turnPage } from "./lib/api.js";
 import { h, put } from "./lib/dom.js";
-import { button, empty, iconButton, loading, toastError } from "./parts/widgets.js";
-import { camerasView } from "./views/cameras.js";
-import { caseView, casesView } from "./views/cases.js";
-import { searchView } from "./views/search.js";
-import { signInView } from "./views/sign-in.js";
-import { startView } from "./views/start.js";
+import { actFor, announce, lastSignedIn } from "./lib/identity.js";
+import { isAway, presence } from "./lib/presence.js";
+import { PAGES } from "./pages.js";
+import { busy, button, empty, iconButton, loading, notice } from "./parts/widgets.js";
+import { coverWhileLocked, signIn, signInView, signOut } from "./views/sign-in.js";
 
-// First part of the address: the view, the page's title, and the bar's entry for it.
-const ROUTES = new Map([
-  ["", [startView, "New search", ""]],
-  ["browse", [startView, "New search", ""]],
-  ["search", [searchView, "Search", ""]],
-  ["cases", [casesView, "Cases", "cases"]],
-  ["case", [caseView, "Case", "cases"]],
-  ["cameras", [camerasView, "Cameras", "cameras"]],
-]);
-const ENTRIES = [["", "Search"], ["cases", "Cases"], ["cameras", "Cameras"]];
-const bar = document.getElementById("bar");
-const main = document.getElementById("view");
+const [bar, main, away] = ["bar", "view", "away"].map((id) => document.getElementById(id));
 let session = null;
-let leaving = new AbortController();
+
+const refusal = (message) => Object.assign(new Error(message), { status: 403 });
+const mayOpen = (page) => !page.admin || session.user.role === "admin";
 
 function switchTheme() {
   const root = document.documentElement;
@@ -32,58 +22,52 @@ function switchTheme() {
 
 function drawBar(current) {
   const { user, site } = session;
-  const signOut = () => call("DELETE", "/v1/session").then(() => askToSignIn(), toastError);
+  const out = button(".quiet", () => busy(out, signOut), "Sign out");
   bar.hidden = false;
   put(bar,
     h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "crosscam"),
-    h("nav", { "aria-label": "Main" }, ENTRIES.map(([name, text]) =>
-      h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, text))),
-    h("span.site", {}, site.name),
+    h("nav", { "aria-label": "Main" }, [...PAGES].map(([name, page]) => page.bar && mayOpen(page)
+      && h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, page.bar))),
+    h("span.site", { dir: "auto" }, site.name),
     site.simulated && h("span.tag.warn", {}, "Simulated data"),
     iconButton("theme", "Switch between light and dark", switchTheme),
     h("span.user", {}, user.name),
-    button(".quiet", signOut, "Sign out"));
+    out);
 }
 
-/** End the view that is showing, and return the signal that ends the next one. */
-function leave(title) {
-  leaving.abort();
-  leaving = new AbortController();
-  document.querySelector("dialog")?.close();
-  document.title = `${title} · crosscam`;
-  return leaving.signal;
+function showPresence() {
+  put(away, isAway() && notice("warn", h("strong", {}, "The site is away."), " Keep this page open: it goes on when the site is back."));
+  away.togglePopover(isAway());
 }
 
 function askToSignIn(message) {
-  leave("Sign in");
-  session = null;
-  delete localStorage.signedIn;
-  bar.hidden = true;
-  put(main, signInView(message, (secret) => signIn(secret).then(route)));
+  document.title = "Sign in · crosscam";
+  put(main, signInView(message, (user) => open(user).then(route)));
   main.querySelector("input").focus();
 }
 
-async function signIn(secret) {
-  await open(await call("POST", "/v1/session", { secret }));
+async function open(user) {
+  if (!["admin", "operator"].includes(user.role)) throw refusal("The console is for operators and admins.");
+  session = { user, site: await get("/v1/site") };
+  actFor(user.name);
 }
 
-async function open(user) {
-  if (!["admin", "operator"].includes(user.role)) {
-    throw Object.assign(new Error("The console is for operators and admins."), { status: 403 });
-  }
-  session = { user, site: await get("/v1/site") };
-  // The cookie is hidden from scripts; this spares a visitor who has none a refused request.
-  localStorage.signedIn = "yes";
+/** Take up the sign-in of a link's code, or else the one that the browser has. */
+async function resume(code) {
+  const user = code && (await signIn(code).catch((error) => (lastSignedIn() ? null : Promise.reject(error))));
+  if (user && session && user.name !== session.user.name) location.reload();
+  else if (user) await open(user);
+  else if (!session && lastSignedIn()) await open(await get(SESSION));
 }
 
 function failure(error) {
   const gone = error.status === 404;
   return [
     h("h1.unseen", {}, "Error"),
-    empty("alert", gone ? "Not found" : "Something went wrong",
+    empty("alert", gone ? "Not found" : error.status === 403 ? "Not allowed" : "Something went wrong",
       h("p", { role: "alert" }, error.message),
       gone && h("p", {}, "It may have been closed, have expired, or not be shared with you."),
-      gone ? h("a.button", { href: "#/" }, "New search") : button("", route, "Try again")),
+      error.status < 429 ? h("a.button", { href: "#/" }, "New search") : button("", route, "Try again")),
   ];
 }
 
@@ -91,27 +75,31 @@ async function route() {
   const code = location.hash.match(/^#code=(.+)/)?.[1];
   if (code) history.replaceState(null, "", "#/");
   const [, name = "", argument = ""] = location.hash.split("/");
-  const [view, title, entry] = ROUTES.get(name) ?? ROUTES.get("");
-  const signal = leave(title);
+  const page = PAGES.get(name) ?? PAGES.get("");
+  const signal = turnPage();
+  for (const dialog of document.querySelectorAll("dialog:not(.lock)")) dialog.close();
+  document.title = `${page.title} · crosscam`;
   put(main, loading());
   try {
-    if (code) await signIn(code).catch((error) => localStorage.signedIn || Promise.reject(error));
-    if (!session && localStorage.signedIn) await open(await get("/v1/session"));
+    await resume(code);
     if (!session) return askToSignIn();
-    drawBar(entry);
-    const content = await view({ ...session, argument: decodeURIComponent(argument), signal });
+    drawBar(page.under ?? name);
+    if (!mayOpen(page)) throw refusal("This page is for admins.");
+    const content = await page.view({ ...session, argument: decodeURIComponent(argument), signal });
     if (signal.aborted) return;
     put(main, content);
     scrollTo(0, 0);
     (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
   } catch (error) {
     if (signal.aborted) return;
-    if (!session && error.status < 429) askToSignIn(error.message);
-    else put(main, failure(error));
+    if (session || !(error.status < 429)) return put(main, failure(error));
+    announce(null);
+    askToSignIn(error.status === 401 && !code ? "Your session has ended. Sign in to go on." : error.message);
   }
 }
 
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 addEventListener("hashchange", route);
-addEventListener(SIGNED_OUT, () => askToSignIn("Your session has ended. Sign in to go on."));
+presence.addEventListener("change", showPresence);
+coverWhileLocked();
 route();

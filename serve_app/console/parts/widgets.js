@@ -1,5 +1,6 @@
 // The small pieces that every view uses.
 
+import { wasCancelled } from "../lib/api.js";
 import { h, icon } from "../lib/dom.js";
 
 export function crop(image, alt) {
@@ -53,7 +54,7 @@ export async function busy(control, work, onError = toastError) {
   try {
     await work();
   } catch (error) {
-    onError(error);
+    if (!wasCancelled(error)) onError(error);
   } finally {
     control.ariaBusy = null;
   }
@@ -71,20 +72,29 @@ export function form({ content, action, beside, submit }) {
   return h("form.stack", { onsubmit }, content, problem, h("div.actions", {}, beside, action));
 }
 
-/** Open a dialog, whose body is `content(close)`. */
+/** Open and return a dialog, whose body is `content(close, signal)`. The signal fires when it closes. */
 export function dialog(title, content) {
-  const element = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => element.remove() });
-  element.append(h("h2", { id: "dialog-title" }, title), content(() => element.close()));
+  const closed = new AbortController();
+  const element = h("dialog", { "aria-label": title });
+  element.onclose = () => {
+    element.remove();
+    closed.abort();
+  };
+  element.append(h("h2", { dir: "auto" }, title), content(() => element.close(), closed.signal));
   document.body.append(element);
   element.showModal();
+  return element;
 }
 
-/** Open a dialog that holds a form, and closes once `submit` has worked. */
+/**
+ * Open a dialog that holds a form, and closes once `submit(values, signal)` has worked.
+ * Give the signal to the request, so that nothing is sent after Cancel.
+ */
 export function ask(title, content, action, submit) {
-  dialog(title, (close) => form({
+  dialog(title, (close, signal) => form({
     content,
     action,
     beside: button("", close, "Cancel"),
-    submit: (values) => submit(values).then(close),
+    submit: (values) => submit(values, signal).then(close),
   }));
 }

@@ -1,6 +1,6 @@
 // Saved cases: the list, and one case with its export.
 
-import { call, get, loadSite, path, request } from "../lib/api.js";
+import { call, download, get, loadSite, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clock, count, day, moment, number } from "../lib/format.js";
 import { visitsOf } from "../lib/search.js";
@@ -12,12 +12,8 @@ import { stopsOf, timeline, timelinePanel } from "../parts/timeline.js";
 import { ask, busy, button, crop, empty, facts, notice, row, table, toast } from "../parts/widgets.js";
 
 function exportButton(kind, { case_id }) {
-  const control = button(kind, () => busy(control, async () => {
-    const response = await request("GET", path`/v1/cases/${case_id}/export`);
-    const href = URL.createObjectURL(await response.blob());
-    h("a", { href, download: `case-${case_id}.zip` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60000);
-  }), "Export zip");
+  const save = () => download(path`/v1/cases/${case_id}/export`, `case-${case_id}.zip`);
+  const control = button(kind, () => busy(control, save), "Export zip");
   return control;
 }
 

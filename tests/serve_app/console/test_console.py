@@ -195,7 +195,7 @@ def test_markup_and_formulas_stay_text(site, new_page, new_camera):
     is_text()
 
 
-def test_a_shared_link_resumes_and_a_revoked_token_signs_out(site, new_page, new_operator, errors):
+def test_a_shared_link_resumes_and_a_revoked_token_signs_out(site, new_page, new_operator):
     (_, owner), (issued, _) = new_operator(), new_operator()
     request = SearchRequest(sighting=owner.site().sample_queries[0], reason="Shared")
     link = f"{site.url}/console/#/search/{owner.search(request).search_id}"
@@ -224,7 +224,6 @@ def test_a_shared_link_resumes_and_a_revoked_token_signs_out(site, new_page, new
     site.client().revoke_token(issued.user, issued.id)
     wait_until(lambda: theirs.keyboard.press("c") or theirs.get_by_label("Token").is_visible())
     expect(theirs.get_by_text("Your session has ended")).to_be_visible()
-    errors[:] = [error for error in errors if not re.search("status of 40[149]", error)]
 
 
 def test_a_search_that_found_its_target_does_not_end_as_if_it_had_not(site, new_page):
@@ -250,7 +249,7 @@ def test_a_search_that_found_its_target_does_not_end_as_if_it_had_not(site, new_
     expect(status).to_contain_text(re.compile(r"not yet shown is (<1|[1-9]\d?)%"))
 
 
-def test_trouble_is_shown_and_an_answer_that_failed_is_taken_back(site, new_page, errors):
+def test_trouble_is_shown_and_an_answer_that_failed_is_taken_back(site, new_page):
     client = site.client()
     search = client.search(SearchRequest(sighting=client.site().sample_queries[0]))
     page = new_page()
@@ -280,7 +279,6 @@ def test_trouble_is_shown_and_an_answer_that_failed_is_taken_back(site, new_page
     page.keyboard.press("c")
     expect(page.get_by_text("The site does not answer")).to_be_visible()
     expect(page.locator(".card").first).to_contain_text("Possible match")
-    errors.remove("Failed to load resource: net::ERR_FAILED")
 
 
 def test_a_thousand_cameras_are_laid_out_from_their_links(site, new_page):

@@ -1,0 +1,94 @@
+"""An in-process site behind real HTTP, on a line that a test can break."""
+
+import asyncio
+import socket
+import threading
+from contextlib import ExitStack
+
+import uvicorn
+from starlette.responses import PlainTextResponse
+
+from crosscam.access.roles import User
+from crosscam.client.client import Client
+from tests.waiting import wait_until
+
+
+class Line:
+    """What lies between the browser and the application. Set its fields to make trouble.
+
+    Attributes:
+        away: Answer as Ray Serve's proxy does until the application is mounted.
+        hold: A function of (method, path). Requests for which it is true wait until it is not.
+        lose: The same, for requests that are carried out, and whose reply is then cut short.
+        done: The (method, path) of each request that the application has carried out.
+    """
+
+    def __init__(self, app):
+        self.app = app
+        self.done = []
+        self.mend()
+
+    def mend(self):
+        self.away = False
+        self.hold = self.lose = lambda method, path: False
+
+    def lose_one(self, method, ending):
+        """Lose the reply to the next such request."""
+        left = [True]
+        self.lose = lambda m, path: m == method and path.endswith(ending) and left and left.pop()
+
+    def count(self, method, ending):
+        return sum(m == method and path.endswith(ending) for m, path in self.done)
+
+    async def __call__(self, scope, receive, send):
+        request = scope["method"], scope["path"]
+        while self.hold(*request):
+            await asyncio.sleep(0.01)
+        if self.away:
+            return await PlainTextResponse("Path not found.", 404)(scope, receive, send)
+        lost = self.lose(*request)
+
+        async def pass_on(message):
+            if message["type"] == "http.response.start":
+                self.done.append(request)
+                if lost:
+                    message = {**message, "status": 200, "headers": [(b"content-length", b"1")]}
+                await send(message)
+            elif not lost:
+                await send(message)
+
+        await self.app(scope, receive, pass_on)
+
+
+class Served(ExitStack):
+    """A `LocalSite` at `url`. It has that site's attributes too: `admin`, `truth`, `cameras`..."""
+
+    def __init__(self, local, port=0, **uvicorn_options):
+        super().__init__()
+        self.local = local
+        self.line = Line(local.http.app)
+        listener = self.enter_context(socket.create_server(("127.0.0.1", port)))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.port = listener.getsockname()[1]
+        self.url = f"http{'s' * ('ssl_certfile' in uvicorn_options)}://127.0.0.1:{self.port}"
+        config = uvicorn.Config(
+            self.line, lifespan="off", log_config=None, log_level="critical", **uvicorn_options
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        self.callback(thread.join)
+        self.callback(setattr, server, "should_exit", True)
+        self.callback(self.line.mend)
+        wait_until(lambda: server.started, every_s=0.005)
+
+    def __getattr__(self, name):
+        return getattr(self.local, name)
+
+    def add_user(self, name, role="operator", cameras=None):
+        """Add a user, and return their token."""
+        return self.admin.add_user(User(name=name, role=role, cameras=cameras)).token
+
+    def link(self, token=None):
+        """Return an address that signs in with a token, by default the admin's."""
+        return Client(self.url, token or self.token, http=self.http).console_link()
