@@ -12,7 +12,7 @@ from crosscam.ingest.choosing import Chosen, CropChooser, crops_table
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.tracking import Finder
-from crosscam.ingest.video import Video, sampled
+from crosscam.ingest.video import CutShortError, Video, sampled
 from crosscam.records.columns import printable
 from crosscam.times import parse_time, time_in_name
 
@@ -64,17 +64,21 @@ def recording_steps(
         return Step(offset_s, crops_table(crops, camera, source) if crops else None, checkpoint)
 
     frame = None
-    for frame in frames:
-        if resume_after_s is not None and frame.offset_s <= resume_after_s:
-            continue
-        offset_s = frame.offset_s
-        crops = chooser.add(frame, finder.find(frame))
-        due = offset_s - checkpoint_s >= (CHECKPOINT_S if chooser.idle else FORCED_CHECKPOINT_S)
-        if due:
-            crops += chooser.finish()
-            finder.reset()
-            checkpoint_s = offset_s
-        yield step(crops, due)
+    try:
+        for frame in frames:
+            if resume_after_s is not None and frame.offset_s <= resume_after_s:
+                continue
+            offset_s = frame.offset_s
+            crops = chooser.add(frame, finder.find(frame))
+            due = offset_s - checkpoint_s >= (CHECKPOINT_S if chooser.idle else FORCED_CHECKPOINT_S)
+            if due:
+                crops += chooser.finish()
+                finder.reset()
+                checkpoint_s = offset_s
+            yield step(crops, due)
+    except CutShortError:
+        yield step(chooser.finish(), False)
+        raise
     if frame is None:
         raise InputError(f"{video.name}: no frame of it can be decoded")
     yield step(chooser.finish(), False)

@@ -1,114 +1,83 @@
 """Decode recordings and streams into frames that carry their own timestamps."""
 
-import importlib
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from itertools import chain
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Self
 
-import numpy as np
-
 from crosscam.errors import InputError, TooLargeError
-from crosscam.images import MAX_PIXELS, Pixels
+from crosscam.images import MAX_PIXELS
+from crosscam.ingest.frames import Frame, require
+from crosscam.ingest.stamps import Timeline, at_rate, packet_time_s, without_damaged_stamps
 
+#: A file with another suffix is a video if its content says so.
 VIDEO_SUFFIXES = (
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts"),
-    *(".mpg", ".mpeg", ".flv", ".wmv", ".asf", ".dav", ".h264", ".h265", ".mjpeg"),
+    *(".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts"),
+    *(".mpg", ".mpeg", ".ps", ".vob", ".flv", ".wmv", ".asf", ".dav", ".ogv", ".mxf"),
+    *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
 )
 #: Containers that hold their own frames. Playlists, which name other files, are left out.
-_FILE_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,dhav,h264,hevc,mjpeg"
+_FILE_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,dhav,ogg,mxf,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe"
+)
 _STREAM_PROTOCOLS = "rtsp,rtsps,rtp,tcp,tls,http,https,crypto"
 #: These carry no timestamps, and FFmpeg would make some up at 25 frames a second.
 _UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
+#: These stamp frames in the order of decoding, which B-frames are not shown in.
+_DECODING_ORDER_FORMATS = ("avi", "asf", *_UNTIMED_FORMATS)
+#: These state their length. That of others is measured, so it shows no loss.
+_FORMATS_WITH_LENGTH = ("mov", "matroska", "avi", "asf", "flv")
 _FALLBACK_RATE = 25
-#: A timestamp that goes back by more than this has been reset, and not merely repeated.
-_RESET_S = 1.0
+#: Pixels that are said to be more oblong than this are taken as square.
+_MOST_OBLONG = 4
 
 
-def require(name: str) -> ModuleType:
-    """Import a module of the `video` extra, or say how to get it."""
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError:
-        raise InputError("video needs an extra: pip install 'crosscam[video]'") from None
-    except ImportError as error:
-        raise InputError(
-            f"video support cannot load ({error}): install the system's libgl1 and libglib2.0-0"
-        ) from None
-
-
-@dataclass
-class Frame:
-    """A decoded picture, which is converted to RGB only on request.
-
-    Attributes:
-        number: Counted from 1 among the frames that were decoded.
-        offset_s: Its time after the first frame of its recording or connection.
-        start_s: The time of that first frame, in UTC seconds.
-    """
-
-    number: int
-    offset_s: float
-    start_s: float
-    _picture: Any
-    _scalers: dict[tuple[int, int], Any] = field(default_factory=dict)
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """Width and height, once upright."""
-        size = self._picture.width, self._picture.height
-        return size[::-1] if self._quarter_turns % 2 else size
-
-    @property
-    def _quarter_turns(self) -> int:
-        return round(self._picture.rotation / 90)
-
-    def pixels(self, width: int | None = None, height: int | None = None) -> Pixels:
-        """Return the upright picture, stretched to this size if one is given."""
-        size = (width, height) if width and height else self.size
-        turns = self._quarter_turns
-        if turns % 2:
-            size = size[::-1]
-        if size not in self._scalers:
-            self._scalers[size] = require("av.video.reformatter").VideoReformatter()
-        scaled = self._scalers[size].reformat(
-            self._picture, *size, "rgb24", interpolation="AREA", threads=1
-        )
-        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns))
+class CutShortError(InputError):
+    """A video broke off. The frames before that are sound."""
 
 
 class Video:
-    """An open recording or stream. No error of it ever holds a stream's URL."""
+    """An open recording or stream. No error of it ever holds a stream's URL.
 
-    def __init__(self, container: Any, name: str, live: bool = False) -> None:
-        self._container, self.name = container, name
-        if not container.streams.video:
+    Attributes:
+        created: The container's time of creation, which may be the recording's start or its end.
+        frame_clock: What the recorder's clock read at the first frame, if frames carry that.
+    """
+
+    def __init__(
+        self, container: Any, name: str, live: bool = False, frame_rate: float | None = None
+    ) -> None:
+        self._container, self.name, self._live = container, name, live
+        self._format = container.format.name.partition(",")[0]
+        if not container.streams.video or not container.streams.video[0].codec_context:
             container.close()
             raise InputError(f"{name}: it holds no video")
-        self._stream = container.streams.video[0]
-        self.frames_per_s = float(self._stream.average_rate or _FALLBACK_RATE)
-        self.duration_s = container.duration / 1e6 if container.duration else None
+        stream = self._stream = container.streams.video[0]
+        self._raw = self._format in _UNTIMED_FORMATS and not live
+        self._rate = frame_rate or stream.codec_context.framerate if self._raw else None
+        self.frames_per_s = float(self._rate or stream.average_rate or _FALLBACK_RATE)
+        self.duration_s = container.duration / 1e6 if container.duration and not self._raw else None
         self.created: str | None = container.metadata.get("creation_time")
+        self.frame_clock: datetime | None = None
+        if self._format == "dhav" and stream.start_time is not None:
+            self.frame_clock = datetime(1970, 1, 1) + timedelta(milliseconds=stream.start_time)
         self.damaged_packets = 0
-        self._timed_on_arrival = live and container.format.name in _UNTIMED_FORMATS
+        self._reached_s = 0.0
+        self._failure: str | None = None
 
     @classmethod
-    def open_file(cls, path: Path) -> Self:
-        """Open a recording."""
-        av = require("av")
+    def open_file(cls, path: Path, frame_rate: float | None = None) -> Self:
+        """Open a recording. `frame_rate` times a raw stream, in place of any that it states."""
         try:
-            container = av.open(
-                f"file:{path.absolute()}",
-                container_options={"format_whitelist": _FILE_FORMATS},
-                metadata_errors="replace",
-            )
+            container = _open(f"file:{path.absolute()}", {"format_whitelist": _FILE_FORMATS})
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
-        except av.FFmpegError:
+        except require("av").FFmpegError:
             raise InputError(f"{path}: it is not a video, or it is cut short") from None
-        return cls(container, str(path))
+        return cls(container, str(path), frame_rate=frame_rate)
 
     @classmethod
     def open_stream(cls, url: str, name: str, timeout_s: float) -> Self:
@@ -123,9 +92,7 @@ class Video:
             "fpsprobesize": "0",
         }
         try:
-            container = av.open(
-                url, container_options=options, timeout=timeout_s, metadata_errors="replace"
-            )
+            container = _open(url, options, timeout_s)
         except av.FFmpegError as error:
             raise InputError(f"{name}: {_reason(error)}") from None
         return cls(container, name, live=True)
@@ -136,36 +103,88 @@ class Video:
     def __exit__(self, *_: object) -> None:
         self._container.close()
 
+    def require_timing(self) -> None:
+        """Refuse a recording whose frames cannot be timed."""
+        if self._raw and not self._rate:
+            raise InputError(
+                f"{self.name}: it is a raw stream that states no frame rate: give it with "
+                "--frame-rate, or with frame_rate in a watched folder's source"
+            )
+
     def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
-        """Yield frames in rising order of time, passing over packets that cannot be decoded."""
-        scalers: dict[tuple[int, int], Any] = {}
-        step_s = 1 / self.frames_per_s
-        origin_s: float | None = None
-        latest_s = -step_s
+        """Yield frames in rising order of time, passing over packets that cannot be decoded.
+
+        Raises:
+            CutShortError: After the last frame that could be read, if more should have come.
+        """
+        self.require_timing()
+        converters: dict[tuple, Any] = {}
+        # A gap lowers the average rate, but not the one guessed from the frames' spacing.
+        guessed = 0 if self._raw or self._live else float(self._stream.guessed_rate or 0)
+        timeline = Timeline(1 / max(self.frames_per_s, guessed))
         for number, picture in enumerate(self._pictures(), start=1):
             if picture.width * picture.height > MAX_PIXELS:
                 raise TooLargeError(f"{self.name}: a frame has over {MAX_PIXELS:,} pixels")
-            offset_s = latest_s + step_s
-            stamp_s = time.monotonic() if self._timed_on_arrival else picture.time
-            if stamp_s is not None:
-                if origin_s is None or stamp_s - origin_s < latest_s - _RESET_S:
-                    origin_s = stamp_s - offset_s
-                offset_s = stamp_s - origin_s
-            offset_s = round(offset_s, 6)
-            if offset_s > latest_s:
-                latest_s = offset_s
-                yield Frame(number, offset_s, start_s, picture, scalers)
+            if (offset_s := timeline.place(self._stamp_s(picture))) is not None:
+                yield Frame(number, offset_s, start_s, picture, converters, self._pixel_aspect())
+        if failure := self._failure or self._shortfall():
+            raise CutShortError(f"{self.name}: {failure}")
 
     def _pictures(self) -> Iterator[Any]:
+        packets = self._packets()
+        if self._raw:
+            packets = at_rate(packets, self.frames_per_s)
+        elif not self._live:
+            packets = without_damaged_stamps(packets, self._stream.codec_context.has_b_frames)
         av = require("av")
+        for packet in chain(packets, [None]):
+            try:
+                yield from self._stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                self.damaged_packets += 1
+
+    def _packets(self) -> Iterator[Any]:
         try:
             for packet in self._container.demux(self._stream):
-                try:
-                    yield from packet.decode()
-                except av.InvalidDataError:
-                    self.damaged_packets += 1
-        except av.FFmpegError as error:
-            raise InputError(f"{self.name}: {_reason(error)}") from None
+                if packet.size:
+                    length_s = (packet.duration or 0) * float(packet.time_base)
+                    self._reached_s = max(self._reached_s, (packet_time_s(packet) or 0) + length_s)
+                    yield packet
+        except require("av").FFmpegError as error:
+            self._failure = _reason(error)
+        except IndexError:  # PyAV 18 ends so when another stream began after the first packets.
+            pass
+
+    def _stamp_s(self, picture: Any) -> float | None:
+        if self._live and self._format in _UNTIMED_FORMATS:
+            return time.monotonic()
+        stamp = picture.dts if self._format in _DECODING_ORDER_FORMATS else picture.pts
+        return None if stamp is None else stamp * float(self._stream.time_base)
+
+    def _pixel_aspect(self) -> float:
+        stream = self._stream
+        aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
+        return aspect if 1 / _MOST_OBLONG <= aspect <= _MOST_OBLONG else 1.0
+
+    def _shortfall(self) -> str | None:
+        stream = self._stream
+        if self._live or self._format not in _FORMATS_WITH_LENGTH:
+            return None
+        length_s = float((stream.duration or 0) * stream.time_base) or self.duration_s or 0
+        if self._reached_s >= 0.98 * length_s - 2:
+            return None
+        return f"it is cut short: its frames end at {self._reached_s:.0f} s of {length_s:.0f} s"
+
+
+def is_video(path: Path) -> bool:
+    """Return whether a file is a recording, by its suffix or else by its content."""
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return True
+    try:
+        with Video.open_file(path):
+            return True
+    except InputError:
+        return False
 
 
 def sampled(frames: Iterable[Frame], per_s: float) -> Iterator[Frame]:
@@ -175,6 +194,13 @@ def sampled(frames: Iterable[Frame], per_s: float) -> Iterator[Frame]:
         if (slot := int(frame.offset_s * per_s + 1e-3)) > latest:
             latest = slot
             yield frame
+
+
+def _open(address: str, options: dict[str, str], timeout_s: float | None = None) -> Any:
+    av = require("av")
+    # Recorders write tags in any encoding, which PyAV refused by default until version 19.
+    lenient = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+    return av.open(address, container_options=options, timeout=timeout_s, **lenient)
 
 
 def _reason(error: Any) -> str:

@@ -1,0 +1,82 @@
+"""A decoded frame, as a player shows it."""
+
+import importlib
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from crosscam.errors import InputError
+from crosscam.images import Pixels
+
+
+def require(name: str) -> ModuleType:
+    """Import a module of the `video` extra, or say how to get it."""
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError:
+        raise InputError("video needs an extra: pip install 'crosscam[video]'") from None
+    except ImportError as error:
+        raise InputError(
+            f"video support cannot load ({error}): install the system's libgl1 and libglib2.0-0"
+        ) from None
+
+
+@dataclass
+class Frame:
+    """A decoded picture, which is converted to RGB only on request.
+
+    Attributes:
+        number: Counted from 1 among the frames that were decoded.
+        offset_s: Its time after the first frame of its recording or connection.
+        start_s: The time of that first frame, in UTC seconds.
+    """
+
+    number: int
+    offset_s: float
+    start_s: float
+    _picture: Any
+    _converters: dict[tuple, Any] = field(default_factory=dict)
+    _pixel_aspect: float = 1.0
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height as displayed: upright, and in square pixels."""
+        return self._turned(round(self._picture.width * self._pixel_aspect), self._picture.height)
+
+    @property
+    def stored_size(self) -> tuple[int, int]:
+        """Width and height once upright, in the file's own pixels, which may be oblong."""
+        return self._turned(self._picture.width, self._picture.height)
+
+    def pixels(self, width: int | None = None, height: int | None = None) -> Pixels:
+        """Return the picture as displayed, stretched to this size if one is given."""
+        size = self._turned(*((width, height) if width and height else self.size))
+        if size not in self._converters:
+            self._converters[size] = require("av.video.reformatter").VideoReformatter()
+        picture = self._top_field() if self._picture.interlaced_frame else self._picture
+        scaled = self._converters[size].reformat(
+            picture, *size, "rgb24", interpolation="AREA", threads=1
+        )
+        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), self._quarter_turns))
+
+    @property
+    def _quarter_turns(self) -> int:
+        return round(self._picture.rotation / 90)
+
+    def _turned(self, width: int, height: int) -> tuple[int, int]:
+        return (height, width) if self._quarter_turns % 2 else (width, height)
+
+    def _top_field(self) -> Any:
+        """Return every other line. The rest were taken later, and would comb whatever moves."""
+        picture = self._picture
+        key = picture.width, picture.height, picture.format.name
+        if key not in self._converters:
+            graph = self._converters[key] = require("av.filter").Graph()
+            source = graph.add(
+                "buffer", "video_size={}x{}:pix_fmt={}:time_base=1/1000".format(*key)
+            )
+            graph.link_nodes(source, graph.add("field"), graph.add("buffersink")).configure()
+        self._converters[key].vpush(picture)
+        return self._converters[key].vpull()
