@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from cluster.launch import LaunchedSite, launched
-from cluster.site_file import create_site
 from crosscam.backbones import BackboneConfig
+from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 
 

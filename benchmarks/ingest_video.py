@@ -14,7 +14,6 @@ from benchmarks import ingest_footage as footage
 from benchmarks.ingest_site import run_ingest, scratch_site
 from benchmarks.report import Row, print_rows
 from cluster.run_state import wait_until_applied
-from cluster.site_file import add_camera
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.client.client import Client
 from crosscam.client.models import SearchRequest
@@ -23,6 +22,7 @@ from crosscam.images import crop
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.detectors import load_detector
 from crosscam.ingest.video import Video
+from crosscam.site_file import add_camera
 
 START_S = 1_780_300_800
 _OUTAGE_S = 1

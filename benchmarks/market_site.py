@@ -14,12 +14,12 @@ import pyarrow.compute as pc
 from cluster.commands._models import describe_fitting
 from cluster.commands._output import note, progress
 from cluster.launch import launched
-from cluster.site_file import create_site
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.client.client import Client
 from crosscam.errors import CrosscamError
 from crosscam.gallery.durable import DurableGallery
 from crosscam.records.schema import rows_by_camera
+from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 
 CLIENTS = 4

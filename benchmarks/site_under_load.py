@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from cluster.launch import LaunchedSite, launched
-from cluster.site_file import create_site
+from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 
 DIMENSION = 256

@@ -22,7 +22,6 @@ import pyarrow.compute as pc
 from cluster.commands._output import note
 from cluster.launch import LaunchedSite, launched
 from cluster.placement import machine_size, packing_for
-from cluster.site_file import create_site
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.evaluation.dataset import Dataset, split_of
 from crosscam.gallery.durable import DurableGallery
@@ -30,6 +29,7 @@ from crosscam.records.digests import row_digests
 from crosscam.records.schema import seconds, time_column
 from crosscam.simulation.network import SPLITS, Content, Simulation
 from crosscam.simulation.scenario import Scenario
+from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 from crosscam.site_model import SiteModel
 

@@ -7,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cluster.site_file import create_site, set_section
 from crosscam.backbones import load_backbone
 from crosscam.camera.camera import Camera
 from crosscam.ingest.embedding import embed_table
@@ -15,6 +14,7 @@ from crosscam.records.provenance import with_backbone
 from crosscam.records.validation import validate
 from crosscam.simulation.network import Content, Simulation
 from crosscam.simulation.scenario import Scenario
+from crosscam.site_file import create_site, set_section
 from crosscam.site_folder import SiteFolder
 
 SAMPLE_QUERIES = 6

@@ -55,6 +55,14 @@ def read_config(path: Path) -> SiteConfig:
 def parse_config(text: str, path: Path) -> SiteConfig:
     """Check `text` as the content of the site file at `path`."""
     try:
+        return _anchored(SiteConfig.model_validate(read_values(text, path)), path.parent)
+    except ValidationError as error:
+        raise InputError(f"{path}: {_explain(error)}") from None
+
+
+def read_values(text: str, path: Path) -> dict[str, Any]:
+    """Return the settings as they are written, unchecked."""
+    try:
         values = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -67,10 +75,7 @@ def parse_config(text: str, path: Path) -> SiteConfig:
         raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold settings, one `key: value` on a line")
-    try:
-        return _anchored(SiteConfig.model_validate(values), path.parent)
-    except ValidationError as error:
-        raise InputError(f"{path}: {_explain(error)}") from None
+    return values
 
 
 def _explain(error: ValidationError) -> str:

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from cluster import demo_site, run_state, site_file
+from cluster import demo_site, run_state
 from cluster.launch import LaunchedSite, launched
+from crosscam import site_file
 from crosscam.simulation.scenario import Scenario
 from crosscam.site_folder import SiteFolder
 

@@ -11,8 +11,8 @@ import psutil
 
 from benchmarks.site_under_load import plain_cameras, processes
 from cluster.launch import launched
-from cluster.site_file import create_site
 from crosscam.client.client import Client
+from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 
 DIMENSION = 16

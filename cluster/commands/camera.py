@@ -34,7 +34,7 @@ def add(
     max_size_mb: Annotated[float | None, typer.Option(help="A cap on its gallery.")] = None,
 ) -> None:
     """Add a camera. One that was removed gets its gallery back."""
-    from cluster.site_file import add_camera
+    from crosscam.site_file import add_camera
     from crosscam.site_folder import SiteFolder
 
     source = _given(url=url, folder=watch and str(watch.absolute()))
@@ -54,7 +54,7 @@ def add(
 @app.command()
 def remove(directory: SiteArgument, name: Name) -> None:
     """Take a camera out of the site. Its gallery stays on disk."""
-    from cluster.site_file import remove_camera
+    from crosscam.site_file import remove_camera
     from crosscam.site_folder import SiteFolder
 
     folder = SiteFolder(directory)

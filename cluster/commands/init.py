@@ -23,8 +23,8 @@ def init(
     """Write a new site: its site.yaml, and an administrator's token."""
     import shlex
 
-    from cluster.site_file import create_site
     from crosscam.backbones.config import BackboneConfig
+    from crosscam.site_file import create_site
     from crosscam.site_folder import SiteFolder
 
     folder = SiteFolder(directory)

@@ -25,10 +25,10 @@ def reindex(
     """Move a stopped site to another backbone. If it is interrupted, run it again to resume."""
     from cluster import run_state
     from cluster.nodes import nodes_of
-    from cluster.site_file import set_section
     from crosscam.backbones import BackboneConfig, load_backbone
     from crosscam.errors import InputError
     from crosscam.gallery import reindex as galleries
+    from crosscam.site_file import set_section
     from crosscam.site_folder import SiteFolder
     from crosscam.site_model import SiteModel
 

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from cluster import site_file
+from crosscam import site_file
 from crosscam.errors import StorageFullError
 from crosscam.site_folder import SiteFolder
 from tests.camera.rows import DIMENSION, rows

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from cluster import site_file
+from crosscam import site_file
 from crosscam.client.models import SearchRequest
 from crosscam.client.site_models import EraseRequest
 from crosscam.client.wire import SightingRef

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from cluster import site_file
 from cluster.commands._output import print_table
+from crosscam import site_file
 from crosscam.site_folder import SiteFolder
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cluster import site_file
+from crosscam import site_file
 from crosscam.site_folder import SiteFolder
 from tests.camera.rows import on_disk, opened, rows, traces
 

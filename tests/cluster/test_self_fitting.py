@@ -8,8 +8,8 @@ import psutil
 import pyarrow.compute as pc
 
 from cluster.launch import launched
-from cluster.site_file import create_site
 from crosscam.client.models import SearchRequest
+from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 from tests.camera.rows import opened
 from tests.streets import streets

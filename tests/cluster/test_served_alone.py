@@ -8,8 +8,8 @@ import psutil
 import pytest
 import yaml
 
-from cluster import site_file
 from cluster.launch import launched
+from crosscam import site_file
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
 from crosscam.site_folder import SiteFolder

@@ -2,7 +2,7 @@
 
 import pyarrow.parquet as pq
 
-from cluster import site_file
+from crosscam import site_file
 from crosscam.ingest import watching
 from crosscam.records.provenance import with_backbone
 from tests.camera.rows import rows

@@ -10,7 +10,7 @@ from pathlib import Path
 import onnx
 import yaml
 
-from cluster import site_file
+from crosscam import site_file
 from crosscam.client.client import Client
 from crosscam.errors import UnavailableError
 from crosscam.site_folder import SiteFolder

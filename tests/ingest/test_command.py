@@ -11,13 +11,13 @@ from benchmarks import ingest_footage as footage
 from benchmarks.ingest_video import START_S, first_matches, people_at, visits_at
 from cluster.cli import main
 from cluster.commands._connect import Target
-from cluster.site_file import create_site
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
 from crosscam.errors import UnavailableError
 from crosscam.images import encode_jpeg
 from crosscam.ingest import recordings, sending
 from crosscam.records.provenance import with_backbone
+from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 from tests.ingest.scenes import GREEN, RED, colour_of, film, picture
 from tests.local_site import LocalSite

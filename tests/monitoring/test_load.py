@@ -1,8 +1,8 @@
 import pytest
 
-from cluster.site_file import create_site
 from crosscam.errors import InputError
 from crosscam.monitoring.load import WAVE_SIGHTINGS, Load, LoadRun
+from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 from tests.local_site import LocalSite
 

@@ -5,8 +5,8 @@ import time
 import psutil
 import pytest
 
-from cluster import site_file
 from cluster.keeper import Keeper
+from crosscam import site_file
 from crosscam.camera.removed import expire_unused
 from crosscam.client.models import SearchRequest
 from crosscam.recording import intake
