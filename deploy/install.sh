@@ -31,8 +31,12 @@ print(provider["head_ip"], *provider["worker_ips"])' < ~/ray_bootstrap_config.ya
     done
 }
 
-# Whatever may fail for want of a network comes before the running site is touched.
+# Whatever may fail, on a clash of settings or for want of a network, comes
+# before the running site is touched.
 if [ "$role" = head ]; then
+    if [ -f site/cloud/deployed.yaml ]; then
+        crosscam node settings deploy/site.yaml --site site --check
+    fi
     rm -rf wheels.new
     pip wheel --wheel-dir wheels.new --constraint source/constraints.txt './source[video]'
     rm -rf wheels
@@ -45,7 +49,10 @@ pip install "${offline[@]}" --force-reinstall --no-deps "$(ls -t wheels/crosscam
 pip install "${offline[@]}" 'crosscam[video]'
 
 if [ "$role" = head ]; then
-    [ -f site/site.yaml ] || crosscam init site
-    cp deploy/site.yaml site/site.yaml
+    if [ ! -f site/site.yaml ]; then
+        crosscam init site
+        cp deploy/site.yaml site/site.yaml
+    fi
+    crosscam node settings deploy/site.yaml --site site
     if [ "$RAY_USE_TLS" = 1 ]; then certify; fi
 fi

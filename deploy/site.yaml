@@ -1,4 +1,5 @@
-# The site that `ray up` serves. It replaces the head's copy each time. docs/site.md has every setting.
+# The site that `ray up` serves. Edits made on the head, as in the console, are kept.
+# docs/site.md has every setting.
 name: my site
 zone: UTC
 retention: 30 days

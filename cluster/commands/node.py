@@ -24,6 +24,21 @@ def start(
 
 
 @app.command()
+def settings(
+    source: Annotated[Path, typer.Argument(metavar="FILE", help="The site file to deploy.")],
+    site: Annotated[Path, typer.Option(help="The site's folder on the head.")],
+    check: Annotated[bool, typer.Option("--check", help="Change nothing.")] = False,
+) -> None:
+    """On the head: take up a site file, but keep the edits that were made here."""
+    from cluster.deployed_settings import deploy_settings
+    from crosscam.site_folder import SiteFolder
+
+    kept = deploy_settings(source, SiteFolder(site), check_only=check)
+    if kept and not check:
+        note(f"Kept the head's own edits of: {', '.join(kept)}")
+
+
+@app.command()
 def run() -> None:
     """Run in the foreground what `start` last ran, as a service manager needs."""
     from cluster.node.files import NodeFiles
