@@ -24,6 +24,17 @@ export function path(parts, ...values) {
 /** A value for `request_id`. Unlike `crypto.randomUUID`, it works without TLS too. */
 export const newId = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
 
+/** Return `post(body, signal)`, which makes one thing at `url`, however often the same body has to be sent. */
+export function creator(url) {
+  let [unanswered, id] = [null, null];
+  return async (body, signal) => {
+    if (JSON.stringify(body) !== unanswered) [unanswered, id] = [JSON.stringify(body), newId()];
+    const reply = await call("POST", url, { ...body, request_id: id }, { repeatable: true, signal });
+    unanswered = null;
+    return reply;
+  };
+}
+
 /** End the page that is showing, with its reads, and return the signal that ends the next one. */
 export function turnPage() {
   page.abort();

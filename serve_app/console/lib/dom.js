@@ -20,7 +20,33 @@ export function h(name, attributes, ...children) {
   const [tag, ...classes] = name.split(".");
   const element = document.createElement(tag);
   element.classList.add(...classes);
+  if (tag === "textarea" || (tag === "input" && !attributes?.type)) element.dir = "auto";
   return fill(element, attributes, children);
+}
+
+/** Give an element these children, and leave alone those that are already in their place. */
+export function arrange(element, children) {
+  const wanted = new Set(children);
+  for (const child of [...element.children]) if (!wanted.has(child)) child.remove();
+  let next = element.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else element.insertBefore(child, next);
+  }
+}
+
+/**
+ * Return `draw(entries)`, which fills `element` from pairs of a key and a function that makes a child.
+ * A child is made once for its key, so it keeps the focus and costs nothing while it stays the same.
+ */
+export function keptChildren(element) {
+  let kept = new Map();
+  return (entries) => {
+    kept = new Map(entries.filter(Boolean).map(([key, make]) => [key, kept.get(key) ?? make()]));
+    const children = [...kept.values()].filter(Boolean);
+    arrange(element, children);
+    return children;
+  };
 }
 
 export function svg(tag, attributes, ...children) {

@@ -3,20 +3,29 @@
 const STYLES = {
   clock: { timeStyle: "medium", hourCycle: "h23" },
   day: { weekday: "short", day: "numeric", month: "short" },
+  date: { weekday: "short", day: "numeric", month: "short", year: "numeric" },
+  zone: { timeZoneName: "short" },
   full: { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" },
 };
 const formats = new Map();
 
-function inZone(style, time, timeZone) {
+function formatOf(style, timeZone) {
   const key = `${style} ${timeZone}`;
   if (!formats.has(key)) {
     formats.set(key, new Intl.DateTimeFormat(undefined, { ...STYLES[style], timeZone }));
   }
-  return formats.get(key).format(new Date(time));
+  return formats.get(key);
 }
+
+const inZone = (style, time, zone) => formatOf(style, zone).format(new Date(time));
 
 export const clock = (time, zone) => inZone("clock", time, zone);
 export const day = (time, zone) => inZone("day", time, zone);
+export const date = (time, zone) => inZone("date", time, zone);
+export const zoneName = (time, zone) =>
+  formatOf("zone", zone).formatToParts(new Date(time)).find((part) => part.type === "timeZoneName").value;
+/** A short time that is still one instant, even in the hour that a clock change repeats. */
+export const dayAndClock = (time, zone) => `${day(time, zone)}, ${clock(time, zone)} ${zoneName(time, zone)}`;
 export const moment = (time, zone) => inZone("full", time, zone);
 export const secondsBetween = (from, to) => (new Date(to) - new Date(from)) / 1000;
 export const number = (value) => value.toLocaleString();
@@ -44,8 +53,14 @@ export function chance(probability) {
   return probability < 0.01 ? "<1%" : `${Math.round(probability * 100)}%`;
 }
 
+/** Someone's own text, to be set in a sentence. If it runs right to left, the sentence keeps its order. */
+export const isolated = (text) => (/[\u0590-\uffff]/.test(text) ? `\u2068${text}\u2069` : text);
+
+/** Someone's own text, or `otherwise` if it has nothing that can be seen. */
+export const unlessBlank = (text, otherwise) => (/[\p{L}\p{N}\p{P}\p{S}]/u.test(text) ? text : otherwise);
+
 /** The first few of many names. */
 export function some(names, most = 6) {
   const rest = names.length - most;
-  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
+  return names.slice(0, most).map(isolated).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
 }

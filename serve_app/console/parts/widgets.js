@@ -15,6 +15,9 @@ export const field = (label, control, hint) =>
 export const button = (kind, onclick, ...content) =>
   h(`button${kind}`, { type: "button", onclick }, content);
 
+/** A handler that ignores the second click of a double click, which may land on something new. */
+export const once = (action) => (event) => event.detail < 2 && action();
+
 export const iconButton = (name, label, onclick) =>
   h("button.quiet.square", { type: "button", onclick, "aria-label": label, title: label }, icon(name));
 
@@ -69,7 +72,10 @@ export function form({ content, action, beside, submit }) {
     const values = Object.fromEntries(new FormData(event.target));
     busy(action, () => submit(values), (error) => problem.append(notice("error", error.message)));
   };
-  return h("form.stack", { onsubmit }, content, problem, h("div.actions", {}, beside, action));
+  const element = h("form.stack", { onsubmit }, content, problem, h("div.actions", {}, beside, action));
+  // The browser can point at a field that is wrong only if it is in view.
+  element.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+  return element;
 }
 
 /** Open and return a dialog, whose body is `content(close, signal)`. The signal fires when it closes. */
