@@ -2,6 +2,9 @@
 
 import difflib
 import re
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -40,11 +43,20 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MiB")
-        return path.read_text(encoding="utf-8-sig")
+        return _as_yaml(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{path} does not exist; `crosscam init` writes a new site") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def _as_yaml(text: str) -> str:
+    """Undo what copying from a page or indenting with tabs does. Each line keeps its number."""
+    text = re.sub(r"(?m)^```\w* *$", "", text)
+    text = re.sub(r"(?m)(^[ \xa0-]*|:)\xa0", lambda found: found[0].replace("\xa0", " "), text)
+    if not re.search(r"(?m)^\t* +\S", text):  # Beside spaces, the depth of a tab is unknown.
+        text = re.sub(r"(?m)^\t+", lambda tabs: tabs[0].expandtabs(2), text)
+    return text
 
 
 def read_config(path: Path) -> SiteConfig:
@@ -55,7 +67,7 @@ def read_config(path: Path) -> SiteConfig:
 def parse_config(text: str, path: Path) -> SiteConfig:
     """Check `text` as the content of the site file at `path`."""
     try:
-        return _anchored(SiteConfig.model_validate(read_values(text, path)), path.parent)
+        return _anchored(_checked(read_values(text, path)), path.parent)
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error)}") from None
 
@@ -76,6 +88,19 @@ def read_values(text: str, path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold settings, one `key: value` on a line")
     return values
+
+
+def _checked(values: dict[str, Any]) -> SiteConfig:
+    """Check settings. One that is left empty, such as a section of comments, has its default."""
+    try:
+        return SiteConfig.model_validate(values)
+    except ValidationError as error:
+        for problem in error.errors():
+            if problem["input"] is None and problem["type"] != "extra_forbidden":
+                *sections, key = problem["loc"] or ("",)
+                with suppress(LookupError, TypeError, AttributeError):
+                    reduce(getitem, sections, values).pop(key, None)  # type: ignore[arg-type]
+    return SiteConfig.model_validate(values)
 
 
 def _explain(error: ValidationError) -> str:

@@ -3,10 +3,12 @@
 import io
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
+import pi_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from crosscam.errors import InputError, TooLargeError
 
@@ -16,9 +18,14 @@ Pixels = NDArray[np.uint8]
 MAX_PIXELS = 50_000_000
 #: Resizing takes memory in proportion to a side, however thin the image is.
 MAX_SIDE = 65_535
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif")
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF")
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif"),
+    *(".heic", ".heif", ".avif", ".tif", ".tiff"),
+)
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "TIFF")
 _TOO_LARGE = f"the image has over {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on a side"
+
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 def decode_image(data: bytes, box: Sequence[float] | None = None) -> Pixels:
@@ -39,6 +46,18 @@ def decode_image(data: bytes, box: Sequence[float] | None = None) -> Pixels:
 def media_type(data: bytes) -> str:
     """Return an image's media type, such as `image/jpeg`, from its header."""
     return Image.MIME.get(_open(data).format or "", "").replace("mpo", "jpeg")
+
+
+def for_browsers(data: bytes) -> bytes:
+    """Return an image that every browser shows as `decode_image` reads it, if need be as a JPEG."""
+    image = _open(data)
+    if image.format in ("JPEG", "MPO", "BMP", "GIF"):
+        return data
+    if image.format in ("PNG", "WEBP"):
+        with suppress(Exception):  # `decode_image` names the damage.
+            if image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+                return data
+    return encode_jpeg(decode_image(data), 95)
 
 
 def encode_jpeg(pixels: Pixels, quality: int = 90) -> bytes:
@@ -83,7 +102,9 @@ def _open(data: bytes) -> Image.Image:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise TooLargeError(_TOO_LARGE) from None
     except Exception:
-        raise InputError("it is not a JPEG, PNG, WebP, BMP or GIF image") from None
+        raise InputError(
+            "it is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF image"
+        ) from None
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise TooLargeError(_TOO_LARGE)
     return image

@@ -1,12 +1,15 @@
 """Read times as people and programs write them, and never guess at an ambiguous one."""
 
 import re
+import time
+import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
-from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from crosscam.errors import InputError
+from crosscam.numerals import PLAIN_NUMBER, parse_number
 
 EARLIEST_S = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
 LATEST_S = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
@@ -16,15 +19,16 @@ MILLISECONDS_FROM = 1e11
 #: The years 2000 to 2100, in a spreadsheet's days.
 _SERIAL_DAYS = (36_526, 73_051)
 _MAX_CHARACTERS = 80
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?", re.ASCII)
-_THOUSANDS = re.compile(r"[+-]?\d{1,3},\d{3}")
+_EXAMPLE = "2026-06-01T08:00:00Z"
+#: A date, perhaps with its time, and no separators. As seconds these would lie in 1970 to 1976.
+_COMPACT = re.compile(r"((?:199|20\d)\d{5})(?:(\d{4}|\d{6})|(\d{6})(\d{3}))?(?:[.,]0+)?")
+_DATE_AND_HOUR = re.compile(r"20[0-3]\d(0[1-9]|1[0-2])[0-3]\d([01]\d|2[0-3])")
+#: How a spreadsheet shows, and then saves, a long number.
+_ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+(0[7-9]|1\d)")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)")
+#: Python would read 10.30 as 10:00:00.3.
+_FRACTION_OF_NOTHING = re.compile(r"\d[ T]\d\d?[.,]\d+$")
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT)\s*(?=[+-]\d)")
-_DATE_IN_NAME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[T_ .-]?(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)"
-    r"(?:[.-](\d{3}|\d{6})(?!\d)|(\d{3}))?(?!\d)(Z|\+\d\d:?\d\d)?"
-)
-_EPOCH_IN_NAME = re.compile(r"(?<![\d.])([12]\d{9}(?:\.\d+|\d{3})?)(?!\d)")
 
 
 def zone_of(name: str) -> ZoneInfo:
@@ -56,29 +60,10 @@ def parse_time(
     return float(seconds)
 
 
-def parse_number(text: str, name: str) -> float:
-    """Return a number written with a decimal point or a decimal comma."""
-    if _THOUSANDS.fullmatch(text):
-        raise InputError(f"the comma in {name} {text!r} is ambiguous: use a decimal point")
-    if not _NUMBER.fullmatch(text):
-        raise InputError(f"{name} {text[:_MAX_CHARACTERS]!r} is not a plain number")
-    return float(text.replace(",", "."))
-
-
-def time_in_name(path: Path, zone: str) -> float | None:
-    """Return the time in a name such as `door_2026-06-01_08-00-00.mp4` or `1780300800.jpg`."""
-    if match := _DATE_IN_NAME.search(path.stem):
-        date, clock = "-".join(match.group(1, 2, 3)), ":".join(match.group(4, 5, 6))
-        return parse_time(f"{date}T{clock}.{match[7] or match[8] or 0}{match[9] or ''}", zone)
-    if match := _EPOCH_IN_NAME.search(path.stem):
-        return parse_time(match[1])
-    return None
-
-
 def refuse_serial_dates(texts: Sequence[str]) -> None:
     """Refuse a column that could as well be a spreadsheet's count of days as seconds of 1970."""
     serials = (
-        _NUMBER.fullmatch(text)
+        PLAIN_NUMBER.fullmatch(text)
         and _SERIAL_DAYS[0] <= float(text.replace(",", ".")) < _SERIAL_DAYS[1]
         for text in texts
     )
@@ -103,15 +88,32 @@ def _evident_order(date: re.Match[str]) -> bool | None:
 
 def read_written(text: str, day_first: bool | None = None) -> float | datetime:
     """Return the number or the date that a text holds, with a zone only if it states one."""
-    text = text.strip()
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     if len(text) > _MAX_CHARACTERS:
         raise InputError(f"time {text[:_MAX_CHARACTERS]!r}... is too long")
-    if _NUMBER.fullmatch(text):
-        return parse_number(text, "time")
+    if PLAIN_NUMBER.fullmatch(text):
+        return _read_digits(text)
+    if _FRACTION_OF_NOTHING.search(text):
+        raise InputError(f"{text!r} is not a date and time: write it like {_EXAMPLE}")
     try:
         return datetime.fromisoformat(text)
     except ValueError:
         return _read_loosely(text, day_first)
+
+
+def _read_digits(text: str) -> float | datetime:
+    if compact := _COMPACT.fullmatch(text):
+        date, clock, seconds, milliseconds = compact.groups("")
+        with suppress(ValueError):
+            return datetime.fromisoformat(
+                f"{date}T{clock or seconds or '00':0<6}.{milliseconds or 0}"
+            )
+        raise InputError(f"time {text} looks like a date, but is none: write it like {_EXAMPLE}")
+    if _ROUNDED.fullmatch(text):
+        raise InputError(f"time {text} was rounded by a spreadsheet: format it like {_EXAMPLE}")
+    if _DATE_AND_HOUR.fullmatch(text) and int(text) > time.time() + 86_400:
+        raise InputError(f"time {text} may be a date and an hour: write it like {_EXAMPLE}")
+    return parse_number(text, "time")
 
 
 def _read_loosely(text: str, day_first: bool | None) -> datetime:
@@ -142,7 +144,7 @@ def _read_loosely(text: str, day_first: bool | None) -> datetime:
         raise
     except (ValueError, ArithmeticError):
         pass
-    raise InputError(f"{text!r} is not a date and time: write it like 2026-06-01T08:00:00Z")
+    raise InputError(f"{text!r} is not a date and time: write it like {_EXAMPLE}")
 
 
 def _stated_zone(name: str | None, offset_s: int | None) -> timezone | None:

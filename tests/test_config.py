@@ -33,6 +33,22 @@ def test_a_file_saved_on_windows_reads_the_same(read):
     assert read(text.replace("\n", "\r\n").encode("utf-8-sig")) == read(text)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("  ", "\t"),
+        lambda text: text.replace("  ", "\xa0\xa0").replace(": ", ":\xa0"),
+        lambda text: f"```yaml\n{text}```\n",
+        lambda text: text + "name:\nsearch:\n  # budget: 8\nserver:\n  port:\n",
+        lambda text: text.replace("colour", "Colour"),
+    ],
+    ids=["tabs", "no-break spaces", "fence", "empty settings", "case"],
+)
+def test_a_file_as_people_type_and_paste_it_reads_the_same(read, change):
+    text = BASICS + "cameras:\n  gate:\n    position: [1, 2.5]\n  name:\n"
+    assert read(change(text)) == read(text)
+
+
 def test_cameras_can_share_settings(read):
     config = read(BASICS + "cameras:\n  a: &east {zone: Asia/Tokyo}\n  b: {<<: *east}\n  c:\n")
     assert [config.zone_of(name) for name in "abc"] == ["Asia/Tokyo", "Asia/Tokyo", "UTC"]
@@ -73,7 +89,8 @@ def test_retention(read, text, seconds):
         (BASICS + "cameras:\n  a:\n  a:", "line 5: a is repeated"),
         (BASICS + "cameras: [a, b]", "cameras must hold indented"),
         (BASICS + 'cameras: {"a\\nb": }', "printable"),
-        (BASICS + "cameras:\n\ta:", "line 4.*not tabs"),
+        (BASICS + "cameras:\n  a:\n\tb:", "line 5.*not tabs"),
+        (BASICS + "gate:", "gate is not a setting"),
         (BASICS + "search: {budget: many}", "search.budget: .*integer"),
         (BASICS + "search: {budget: 5000}", "over limits.budget"),
         (BASICS + "search: {strategy: pattern-c}", "replay only"),

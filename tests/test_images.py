@@ -1,12 +1,14 @@
 import io
+import struct
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.errors import InputError, TooLargeError
-from crosscam.images import decode_image, encode_jpeg, media_type
+from crosscam.images import decode_image, encode_jpeg, for_browsers, media_type
 from crosscam.ingest.embedding import embed_table
 from crosscam.records.provenance import backbone_of, with_backbone
 from crosscam.records.schema import embeddings
@@ -39,6 +41,63 @@ def test_cmyk_palette_and_exif_rotation_are_read_as_displayed():
     assert near(decode_image(sideways, (0, 0, 32, 30)), PICTURE[:30])
     assert near(decode_image(saved(image.convert("CMYK"), "JPEG", quality=98)), PICTURE)
     assert near(decode_image(saved(image.quantize(4), "GIF")), PICTURE)
+
+
+def heic(pixels):
+    """Return one HEVC picture as a HEIF item that is to be shown a quarter turn to the left."""
+    movie = io.BytesIO()
+    with av.open(movie, "w", "mp4") as file:
+        stream = file.add_stream("libx265", 1, {"x265-params": "log-level=none:pools=1:qp=4"})
+        stream.height, stream.width = pixels.shape[:2]
+        file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")) + stream.encode())
+    movie.seek(0)
+    with av.open(movie) as file:
+        decoder_settings = file.streams[0].codec_context.extradata
+        coded = bytes(next(file.demux()))
+
+    def atom(kind, body, version=None):
+        body = body if version is None else bytes([version, 0, 0, 0]) + body
+        return (len(body) + 8).to_bytes(4) + kind.encode() + body
+
+    brands = atom("ftyp", b"heic\0\0\0\0heicmif1")
+    traits = atom("hvcC", decoder_settings) + atom(
+        "ispe", struct.pack(">2I", *pixels.shape[1::-1]), 0
+    )
+    traits += atom("irot", b"\1")
+    place = struct.pack(">2B4H2I", 0x44, 0, 1, 1, 0, 1, len(brands) + 8, len(coded))
+    contents = [
+        atom("hdlr", b"pict".rjust(8, b"\0").ljust(21, b"\0"), 0),
+        atom("pitm", b"\0\1", 0),
+        atom("iinf", b"\0\1" + atom("infe", b"\0\1\0\0hvc1\0", 2), 0),
+        atom("iloc", place, 0),
+        atom("iprp", atom("ipco", traits) + atom("ipma", b"\0\0\0\1\0\1\3\x81\2\x83", 0)),
+    ]
+    return brands + atom("mdat", coded) + atom("meta", b"".join(contents), 0)
+
+
+@pytest.mark.parametrize("form", ["HEIC", "AVIF", "TIFF", "WEBP", "PNG"])
+def test_a_turned_photo_is_read_as_displayed_and_has_a_form_for_browsers(form):
+    upright, exif = PICTURE.repeat(2, 0).repeat(2, 1), Image.Exif()
+    exif[0x0112] = 8
+    sideways = np.ascontiguousarray(np.rot90(upright, -1))
+    options = {} if form == "TIFF" else {"quality": 95}
+    data = (
+        heic(sideways)
+        if form == "HEIC"
+        else saved(Image.fromarray(sideways), form, exif=exif, **options)
+    )
+    assert near(decode_image(data), upright)
+    assert near(decode_image(data, (0, 0, 64, 60)), upright[:60])
+    shown = Image.open(io.BytesIO(for_browsers(data)))
+    assert shown.format == "JPEG" and near(np.asarray(shown), upright)
+    stored = embed_table(checked({"image": data}), COLOUR).table["image"][0].as_py()
+    assert stored == for_browsers(data)
+
+
+def test_an_image_that_browsers_show_rightly_is_kept_as_it_is():
+    for form in ("JPEG", "PNG", "WEBP"):
+        data = saved(Image.fromarray(PICTURE), form)
+        assert for_browsers(data) is data
 
 
 def test_grey_of_8_and_16_bits_and_alpha_are_read_as_displayed():

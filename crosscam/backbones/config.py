@@ -79,11 +79,11 @@ class BackboneConfig(BaseModel):
     @classmethod
     def parse(cls, text: str, folder: Path | None = None) -> Self:
         """Read a command's option. `folder` holds Intel's files, if they are not to be fetched."""
-        kind, _, dimension = text.partition(":")
-        name = _SHORT_NAMES.get(text, text)
+        kind, _, dimension = text.lower().partition(":")
+        name = _SHORT_NAMES.get(text.lower(), text)
         if name in _SHORT_NAMES.values():
             return cls(name=name, folder=folder.absolute() if folder else None)
-        if text in ("colour", "color"):
+        if text.lower() in ("colour", "color"):
             return cls(kind="colour")
         if kind == "precomputed" and dimension.isdecimal() and 1 <= int(dimension) <= 16_384:
             return cls(kind="precomputed", dimension=int(dimension))

@@ -6,16 +6,20 @@ from pathlib import Path
 import pyarrow as pa
 
 from crosscam.errors import InputError
+from crosscam.name_times import time_in_name
 from crosscam.records.columns import printable
 from crosscam.records.tables import read_image_file
 from crosscam.records.validation import Checked, validate
-from crosscam.times import time_in_name
 
 NO_TIME = "its time is unknown: put it in the name, as in 2026-06-01_08-00-00"
 
 
 def read_crop_files(
-    paths: Sequence[Path], camera: str, zone: str, time_s: float | None = None
+    paths: Sequence[Path],
+    camera: str,
+    zone: str,
+    time_s: float | None = None,
+    day_first: bool | None = None,
 ) -> Checked:
     """Return one sighting for each file. `time_s` overrides the names' times."""
     times: list[float | None] = [None] * len(paths)
@@ -23,7 +27,7 @@ def read_crop_files(
     faults = {}
     for position, path in enumerate(paths):
         try:
-            times[position] = time_in_name(path, zone) if time_s is None else time_s
+            times[position] = time_in_name(path, zone, day_first) if time_s is None else time_s
             if times[position] is None:
                 raise InputError(NO_TIME)
             images[position] = read_image_file(path)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from crosscam.backbones import Backbone
 from crosscam.errors import CrosscamError, InputError
-from crosscam.images import Pixels, decode_image
+from crosscam.images import Pixels, decode_image, for_browsers
 from crosscam.records.columns import wrong_length
 from crosscam.records.provenance import backbone_of, with_backbone
 from crosscam.records.schema import embedding_column, embeddings
@@ -44,6 +44,7 @@ def embed_table(checked: Checked, backbone: Backbone) -> Checked:
                 faults[position] = "it has neither an image nor an embedding"
                 continue
             try:
+                images[position] = for_browsers(images[position])
                 pixels = decode_image(images[position])
             except CrosscamError as error:
                 faults[position] = str(error)
@@ -63,6 +64,9 @@ def embed_table(checked: Checked, backbone: Backbone) -> Checked:
         for position in np.flatnonzero(~np.isfinite(vectors).all(axis=1)).tolist():
             faults[position] = "the backbone gave NaN or all zeros for this image"
         table = _with_embeddings(table, embedding_column(vectors))
+    if images:
+        place = table.column_names.index("image")
+        table = table.set_column(place, "image", pa.array(images, pa.binary()))
     return replace(checked, table=with_backbone(table, backbone.fingerprint)).without(faults)
 
 

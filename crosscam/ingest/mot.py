@@ -1,7 +1,5 @@
 """Another tracker's output, in MOTChallenge text, in place of our detector and tracker."""
 
-import math
-import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -9,16 +7,13 @@ import numpy as np
 
 from crosscam.errors import InputError
 from crosscam.images import clip_box
+from crosscam.ingest.mot_text import Tracks, read_tracks
 from crosscam.ingest.tracking import Seen, crop_qualities
 from crosscam.ingest.video import Frame
 
-_FORM = "frame, id, left, top, width, height"
-
 
 class MotFinder:
-    """Reads lines of `frame, id, left, top, width, height[, confidence, ...]`.
-
-    Frames count from 1. A confidence of 0 marks a line to ignore, as in ground-truth files.
+    """Gives the boxes of a file of tracks, which are in the pixels that the video stores.
 
     Attributes:
         skipped_boxes: Boxes so far that had no area inside the frame.
@@ -27,35 +22,23 @@ class MotFinder:
     """
 
     def __init__(self, path: Path) -> None:
+        self._path, self._tracks = path, read_tracks(path)
         self._rows: dict[int, list[list[float]]] = defaultdict(list)
+        tracks = self._tracks
+        for frame, track, box in zip(tracks.frames, tracks.ids, tracks.boxes, strict=True):
+            self._rows[int(frame)].append([track, *box.tolist()])
         self.skipped_boxes = self.reached_frame = 0
-        try:
-            with path.open(encoding="utf-8-sig", errors="replace") as file:
-                for number, line in enumerate(file, start=1):
-                    if line.strip() and not line.startswith("#"):
-                        self._read(line, f"{path}: line {number}")
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        self.last_frame = max(self._rows, default=0)
-
-    def _read(self, line: str, place: str) -> None:
-        try:
-            values = [float(cell) for cell in re.split(r"[,\s]+", line.strip().rstrip(","))]
-        except ValueError:
-            values = []
-        if len(values) < 6 or not all(map(math.isfinite, values)):
-            raise InputError(f"{place} does not start with the numbers {_FORM}")
-        frame, track, left, top, width, height, *rest = values
-        if frame < 1:
-            raise InputError(f"{place}: frames count from 1")
-        if track < 0:
-            raise InputError(f"{place} has no track id: give a tracker's output, not detections")
-        if not rest or rest[0] != 0:
-            self._rows[int(frame)].append([track, left, top, left + width, top + height])
+        self.last_frame = max(self._rows)
 
     def find(self, frame: Frame) -> list[Seen]:
+        if not self.reached_frame and _seem_to_be_corners(self._tracks, *frame.stored_size):
+            raise InputError(
+                f"{self._path}: its boxes seem to give corners, not sizes: say which with a first "
+                "line of frame,id,left,top,right,bottom or frame,id,left,top,width,height"
+            )
         self.reached_frame = frame.number
-        given = self._rows.get(frame.number, [])
+        stretch = [1, *np.divide(frame.size, frame.stored_size).tolist() * 2]
+        given = [np.multiply(row, stretch).tolist() for row in self._rows.get(frame.number, [])]
         rows = [row for row in given if clip_box(row[1:], *frame.size)]
         self.skipped_boxes += len(given) - len(rows)
         if not rows:
@@ -68,3 +51,14 @@ class MotFinder:
 
     def reset(self) -> None:
         """Do nothing: no frame depends on an earlier one."""
+
+
+def _seem_to_be_corners(tracks: Tracks, width: int, height: int) -> bool:
+    """Return whether what was read as sizes fits the frame, or the motion, better as corners."""
+    starts, ends = tracks.boxes[:, :2], tracks.boxes[:, 2:]
+    sizes, frame = ends - starts, np.array([width, height])
+    if tracks.form_stated or (sizes <= starts).any() or (sizes > 1.2 * frame).any():
+        return False
+    overflowing = (ends > 1.05 * frame).any(axis=1).mean() >= 0.5
+    grows_as_it_moves = sizes[:, 0].std() > max(5, 2 * (sizes - starts)[:, 0].std())
+    return bool(overflowing or grows_as_it_moves)

@@ -13,8 +13,9 @@ from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.tracking import Finder
 from crosscam.ingest.video import CutShortError, Video, sampled
+from crosscam.name_times import time_in_name
 from crosscam.records.columns import printable
-from crosscam.times import parse_time, time_in_name
+from crosscam.times import parse_time
 
 #: A checkpoint comes at the first quiet moment after this long, and in any case after the second.
 CHECKPOINT_S = 20.0

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from crosscam.errors import InputError
+from crosscam.numerals import has_decimal_commas, parse_number
 from crosscam.records.schema import SCHEMA, time_column
-from crosscam.times import EARLIEST_S, LATEST_S, parse_number, parse_time
+from crosscam.times import EARLIEST_S, LATEST_S, parse_time
 
 Faults = dict[int, str]
 
@@ -69,7 +70,7 @@ def times(
         outside = (seconds < EARLIEST_S) | (seconds >= LATEST_S)
         note(faults, outside, "time is not between the years 1900 and 2200")
         return column.cast(SCHEMA.field("time").type, safe=False)
-    if not (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
+    if not pa.types.is_floating(kind):
         column = column.cast(pa.string())
     parsed = _each(
         [
@@ -85,7 +86,9 @@ def times(
 def offsets(column: pa.Array, faults: Faults) -> pa.Array:
     """Return a column of finite numbers."""
     if is_text(column.type):
-        numbers = _each(column.to_pylist(), lambda text: parse_number(text, "offset_s"), faults)
+        cells = pc.replace_substring_regex(column, r"(\d)\s*(s|sec|seconds)$", r"\1").to_pylist()
+        comma = has_decimal_commas(filter(None, cells))
+        numbers = _each(cells, lambda text: parse_number(text, "offset_s", comma), faults)
         column = pa.array(numbers, pa.float64())
     column = column.cast(pa.float64())
     note(faults, pc.invert(pc.is_finite(column)), "offset_s is not a finite number")
@@ -146,7 +149,10 @@ def _each(cells: Sequence[Any], convert: Callable[[Any], Any], faults: Faults) -
 
 def _split_numbers(text: str, name: str) -> NDArray[np.float64]:
     inner = text.strip().strip("[](){}").replace('"', "").strip()
+    inner = inner.replace("\N{MINUS SIGN}", "-")
     separator = next((mark for mark in ";," if mark in inner), None)
+    if separator == ";":
+        inner = inner.replace(",", ".")
     try:
         return np.array(inner.split(separator), dtype=np.float64)
     except ValueError:

@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crosscam.errors import InputError
+from crosscam.records import cells
+from crosscam.records.cells import column_name
 from crosscam.records.columns import is_text
 from crosscam.records.datasets import read_dataset
 from crosscam.records.digests import row_digests
-from crosscam.records.text_tables import JSON_SUFFIXES, RawTable, column_name, read_text_table
+from crosscam.records.text_tables import JSON_SUFFIXES, RawTable, is_json, read_text_table
 from crosscam.records.validation import SPLITS, Checked, Zones, validate
 from crosscam.times import infer_day_first, refuse_serial_dates
 
@@ -48,7 +50,12 @@ def read_table(
             tables.append(table)
         if not sum(map(len, tables)):
             raise InputError("it holds no sightings")
-        return _without_repeats(pa.concat_tables(tables))
+        table = pa.concat_tables(tables)
+        named = table["camera"].unique().to_pylist()
+        cells.refuse_cameras_spelled_alike(
+            n for n in named if isinstance(zone, str) or n not in zone
+        )
+        return _without_repeats(table)
 
 
 class TableReader:
@@ -105,7 +112,7 @@ class TableReader:
             return pq.ParquetFile(self.path)
         raw = read_text_table(self.path)
         times = raw.table["time"].drop_null().to_pylist()
-        if self.path.suffix.lower() not in JSON_SUFFIXES:
+        if not is_json(self.path):
             refuse_serial_dates(times)
         if self._day_first is None:
             self._day_first = infer_day_first(times)
@@ -122,14 +129,18 @@ class TableReader:
             table = pa.Table.from_batches([batch])
             table = table.rename_columns([column_name(name) for name in table.column_names])
             names = _row_names(start, len(table))
-            yield RawTable(table.replace_schema_metadata(source.schema_arrow.metadata), names, {})
+            table = table.replace_schema_metadata(source.schema_arrow.metadata)
+            yield RawTable(cells.tidied(table), names, {})
             start += len(table)
 
     def _check(self, raw: RawTable) -> Checked:
         if "image" in raw.table.column_names and is_text(raw.table["image"].type):
             raw = self._with_images(raw)
+        known = (
+            [self._camera] if self._camera else [] if isinstance(self._zone, str) else self._zone
+        )
         return validate(
-            raw.table,
+            cells.with_known_cameras(raw.table, known) if known else raw.table,
             camera=self._camera,
             zone=self._zone,
             day_first=self._day_first,

@@ -134,16 +134,16 @@ def validate(
     return replace(checked, table=_with_ids(checked.table))
 
 
-def table_from_rows(rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+def table_from_rows(rows: Sequence[Mapping[str, Any]], others: Sequence[str] = ()) -> pa.Table:
     """Return rows of JSON values as a table for `validate`, whatever mix of types they hold.
 
-    Bytes stay bytes. Keys that are not columns of `SCHEMA` are dropped.
+    Bytes stay bytes. Keys that are neither columns of `SCHEMA` nor among `others` are dropped.
     """
     keys = {key for row in rows for key in row}
     table = {"time": pa.nulls(len(rows))}
-    for name in keys.intersection(SCHEMA.names):
+    for name in keys.intersection([*SCHEMA.names, *others]):
         cells = [row.get(name) for row in rows]
-        if name in ("embedding", "box"):
+        if name in ("embedding", "box") and not any(isinstance(cell, str) for cell in cells):
             try:
                 table[name] = pa.array(cells, pa.large_list(pa.float64()))
                 continue

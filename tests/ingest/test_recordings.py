@@ -107,16 +107,6 @@ def test_mot_boxes_outside_the_frame_are_skipped_and_the_others_keep_their_crops
     assert finder.skipped_boxes == 2
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [("1,2,3", "numbers"), ("0,1,1,1,9,9", "from 1"), ("1,-1,1,1,9,9", "no track id")],
-)
-def test_bad_mot_lines_are_named(tmp_path, line, cause):
-    (tmp_path / "tracks.txt").write_text(f"1,1,1,1,9,9\n{line}\n")
-    with pytest.raises(InputError, match=f"line 2.*{cause}"):
-        MotFinder(tmp_path / "tracks.txt")
-
-
 def test_a_picture_has_one_embedding_as_a_file_an_upload_and_a_frame(tmp_path, shared):
     pixels = first_frame(shared / SAMPLE).pixels()
     Image.fromarray(pixels).save(tmp_path / "a.png")

@@ -1,5 +1,7 @@
 import json
+from datetime import date, time
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -45,6 +47,15 @@ def read(tmp_path):
         (JSON_LINES, "table.jsonl"),
         ("\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n").replace("camera", "Camera"), "t.jsonl"),
         (JSON_LINES.replace("0.5", '"0.5"'), "table.ndjson"),
+        (json.dumps(ROWS, indent=1), "table.jsonl"),
+        (json.dumps(ROWS), "table.json"),
+        ("// exported today\n" + JSON_LINES.replace("}", ",},"), "table.jsonl"),
+        (f"```csv\n{CLEAN}Total,,19,\n```\n", "table.csv"),
+        (CLEAN.replace("embedding\n", "embedding\n,local,-,\n"), "table.csv"),
+        (CLEAN.replace(",12,", ",12.0,").replace("Tor Süd", '"Tor\nSüd"'), "table.csv"),
+        (CLEAN.replace("time", "Timestamp"), "table.csv"),
+        (CLEAN.replace("time", "date,time").replace(" 0", ",0"), "table.csv"),
+        (JSON_LINES.replace('"time": "2026-06-13 ', '"date": "2026-06-13", "time": "'), "t.jsonl"),
     ],
 )
 def test_variants_give_the_same_sightings_as_the_clean_file(read, text, name):
@@ -66,8 +77,11 @@ def test_variants_give_the_same_sightings_as_the_clean_file(read, text, name):
         ("camera,time\n", "t.csv", "no sightings"),
         ("id,camera,time\nx,a,1\nx,a,2\n", "t.csv", "two different rows with id 'x'"),
         (CLEAN.encode("cp1252"), "t.csv", "save it as UTF-8"),
-        (json.dumps(ROWS, indent=1), "t.jsonl", "line 1: JSON Lines needs one whole object"),
-        (JSON_LINES + "[" * 100_000, "t.jsonl", "line 3: JSON Lines needs"),
+        ("camera,time\ngate,1\nGATE,2\n", "t.csv", "'gate' and 'GATE' may be one camera"),
+        ("camera,date,time\na,2026-06-01,0.4167\n", "t.csv", "line 2: .*not a date and time"),
+        ("camera,date,time\na,,10:00\n", "t.csv", "line 2: time is missing"),
+        (JSON_LINES[:30] + "\n" + JSON_LINES, "t.jsonl", "line 1: JSON Lines needs one whole"),
+        (JSON_LINES + '{"a":' * 100_000, "t.jsonl", "line 3: JSON Lines needs"),
         (CLEAN, "t.parquet", "Parquet magic bytes"),
     ],
     ids=lambda value: str(value)[:24],
@@ -75,6 +89,43 @@ def test_variants_give_the_same_sightings_as_the_clean_file(read, text, name):
 def test_bad_files_get_one_line_with_the_file_and_the_cause(read, text, name, cause):
     with pytest.raises(InputError, match=f"^[^:]*{name}: [^/\n]*{cause}"):
         read(text, name)
+
+
+def test_compact_dates_and_a_date_beside_a_time_are_dates(read, tmp_path):
+    def times(table):
+        return [f"{moment:%Y-%m-%d %H:%M}" for moment in table["time"].to_pylist()]
+
+    expected = ["2026-06-01 08:00", "2026-05-31 22:00"]
+    for text in (
+        "camera,time\na,202606011000\na,20260601\n",
+        "camera,date,time\na,20260601,1000\na,1 Jun 2026,12:00 AM\n",
+        "camera;Date;Time\na;2026-06-01 00:00:00;10.00.00\na;2026-06-01;0:00\n",
+    ):
+        assert times(read(text, zone="Europe/Berlin")) == expected
+    for columns in (
+        {"time": [202606011000, 20260601]},
+        {"date": [date(2026, 6, 1)] * 2, "time": [time(10), time(0)]},
+    ):
+        pq.write_table(pa.table({"camera": ["a", "a"]} | columns), tmp_path / "t.parquet")
+        assert times(read_table(tmp_path / "t.parquet", zone="Europe/Berlin")) == expected
+
+
+@pytest.mark.parametrize("mark", ["n/a", "NaN", "#N/A", "NULL", "-", "#DIV/0!"])
+def test_a_mark_of_no_value_is_an_empty_cell(read, mark):
+    text = "camera,time,id,track,offset_s,box,split,identity,embedding\nNA,1" + ",{0}" * 7 + "\n"
+    assert read(text.format(mark)).equals(read(text.format("")))
+    assert read(text.format(mark))["camera"].to_pylist() == ["NA"]
+
+
+def test_a_camera_is_spelled_as_the_site_spells_it(read):
+    zones = dict.fromkeys(["gate", "a", "A"], "UTC")
+    table = read("camera,time\nGATE,1\ngate,2\na,3\nA,4\n", zone=zones)
+    assert table["camera"].to_pylist() == ["gate", "gate", "a", "A"]
+
+
+def test_offsets_in_a_spreadsheets_formats(read):
+    table = read("camera;time;Offset (s)\na;1;1,5 s\na;2;1.234,5\na;3;12,345\n")
+    assert table["offset_s"].to_pylist() == [1.5, 1234.5, 12.345]
 
 
 def test_zone_and_day_order_are_options(read):
