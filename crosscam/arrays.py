@@ -53,3 +53,11 @@ def largest_first(values: NDArray[np.float32]) -> NDArray[np.int64]:
     bits = (0 - values).view(np.int32)
     bits = bits ^ ((bits >> 31) & 0x7FFFFFFF)
     return np.sort(bits.astype(np.int64) << 32 | np.arange(len(bits))) & 0xFFFFFFFF
+
+
+def find_keys(among: NDArray[np.int64], keys: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Return the places in `among` that hold any of `keys`. It sorts only those that may."""
+    suspects = np.zeros(1 << 16, bool)
+    suspects[keys.astype(np.uint16)] = True
+    places = np.flatnonzero(suspects[among.astype(np.uint16)])
+    return places[np.isin(among[places], keys)]

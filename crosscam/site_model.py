@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from crosscam.arrays import Floats32
 from crosscam.errors import InputError, TooLargeError
-from crosscam.gallery.appearance import Appearance, Lens
+from crosscam.gallery.appearance import Appearance, CameraAppearance
 from crosscam.movement.model import Movement, Table
 
 #: What a score is based on: a photo alone, a photo with its place and time, and either of them
@@ -161,7 +161,7 @@ class SiteModel(BaseModel):
     def numbers(self, cameras: Iterable[str]) -> NDArray[np.intp]:
         return np.fromiter(map(self._numbers.get, cameras, repeat(len(self.cameras))), np.intp)
 
-    def lens(self, camera: str | None) -> Lens:
+    def lens(self, camera: str | None) -> CameraAppearance:
         return self.appearance.lens(self.number(camera))
 
     def density(

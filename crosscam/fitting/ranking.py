@@ -10,7 +10,8 @@ from crosscam.fitting.regression import logistic
 from crosscam.fitting.rehearsal import Rehearsal
 from crosscam.fitting.sample import Sample
 from crosscam.search import scoring
-from crosscam.search.scoring import Piece, Probe
+from crosscam.search.batch import Batch, Piece
+from crosscam.search.scoring import Probe
 from crosscam.site_model import SiteModel, Stage
 
 #: Searches for each object in each stage, in the order that the stages depend on each other.
@@ -65,10 +66,10 @@ def _examples(
     same = site.objects == site.objects[row]
     pieces = []
     for number in np.union1d(np.flatnonzero(stands_for), sample.cameras[same]).tolist():
-        with site.galleries[number].index.reading() as columns:
-            pieces.append(Piece(number, columns, 0, len(columns.keys)))
-    rows = np.concatenate([piece.columns.keys for piece in pieces])
-    values = scoring.features(model, probe, pieces)
+        with site.galleries[number].index.reading() as gallery:
+            pieces += [Piece(number, gallery, np.s_[:])] if len(gallery.keys) else []
+    batch = Batch(pieces)
+    rows, values = batch.column("keys"), scoring.features(model, probe, batch)
 
     truth = same[rows]
     counts = np.where(truth, 1, stands_for[sample.cameras[rows]])

@@ -1,1 +1,1 @@
-"""A camera's sightings, on disk and in memory."""
+"""A camera's sightings: the store that keeps them, and the index that searches scan."""

@@ -1,6 +1,8 @@
 """How a site compares embeddings."""
 
+import zlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +11,20 @@ from pydantic import BaseModel
 from crosscam.arrays import Floats32, unit
 
 
-@dataclass(frozen=True)
-class Lens:
+@dataclass(frozen=True, eq=False)
+class CameraAppearance:
     """One camera's view of `Appearance`."""
 
     mean: NDArray[np.float32]
     projection: NDArray[np.float32]
     variances: NDArray[np.float32]
     visit_threshold: float
+
+    @cached_property
+    def digest(self) -> int:
+        """A 64-bit hash of the content."""
+        own = self.mean.tobytes() + self.variances.tobytes() + repr(self.visit_threshold).encode()
+        return zlib.crc32(own) << 32 | zlib.crc32(self.projection.tobytes())
 
     def project(self, embeddings: np.ndarray) -> NDArray[np.float32]:
         return (unit(embeddings) - self.mean) @ self.projection
@@ -44,5 +52,6 @@ class Appearance(BaseModel):
     #: The usual cosine of two looks of one visit.
     visit_cosine: float
 
-    def lens(self, camera: int) -> Lens:
-        return Lens(self.means[camera], self.projection, self.variances, self.visit_threshold)
+    def lens(self, camera: int) -> CameraAppearance:
+        mean = self.means[camera]
+        return CameraAppearance(mean, self.projection, self.variances, self.visit_threshold)

@@ -1,9 +1,9 @@
-"""A gallery: the store on disk and the index in memory, kept in step."""
+"""A gallery: the store, which is the truth, and the index that is derived from it, kept in step."""
 
 import math
 import threading
-import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,9 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.errors import ConflictError
-from crosscam.gallery.bars import Period
-from crosscam.gallery.index import GalleryIndex
-from crosscam.gallery.store import DELETE_BATCH, GalleryStore, Row
+from crosscam.gallery.loading import Loader
+from crosscam.gallery.store import DELETE_BATCH, GalleryStore, Row, Vectors
+from crosscam.gallery.tombstones import Period
 from crosscam.records import schema
 from crosscam.retention import RetentionClock
 from crosscam.sightings import Crop, sighting_keys
@@ -23,6 +23,8 @@ from crosscam.sightings import Crop, sighting_keys
 ROW_BYTES = 128
 #: A sample is read so many rows at a time, since a round's uploads wait for each read.
 _SAMPLE_BATCH = 1024
+#: Rows that leave the index together. Each time, its columns are copied.
+_REMOVAL_BATCH = 16 * DELETE_BATCH
 
 
 @dataclass
@@ -46,23 +48,24 @@ class DurableGallery:
         self, camera: str, path: Path, fingerprint: str, dimension: int, clock_offset_s: float = 0
     ) -> None:
         self.camera = camera
-        self.store = GalleryStore(path, fingerprint, dimension)
-        if self.store.fingerprint != fingerprint:
-            self.store.close()
-            raise ConflictError(
-                f"the gallery of {camera} was embedded by {self.store.fingerprint}, but the site "
-                f"uses {fingerprint}: stop the site and run `crosscam reindex`"
-            )
-        self.index = GalleryIndex()
-        self.clock = RetentionClock(self.store.notes, self.store.last_stamp())
         self._offset_s = clock_offset_s
         self._lock = threading.Lock()
-        self.store.scrub()
-        for part in self.store.scan():
-            arrivals = self.clock.wall(part.arrivals)
-            self._index(part.keys, part.times, part.embeddings, part.tracks, arrivals)
-        self._image_bytes = self.store.image_bytes()
-        self._latest = self.store.latest()
+        with ExitStack() as stack:
+            self.store = GalleryStore(path, fingerprint, dimension)
+            stack.callback(self.store.close)
+            if self.store.fingerprint != fingerprint:
+                raise ConflictError(
+                    f"the gallery of {camera} was embedded by {self.store.fingerprint}, but the "
+                    f"site uses {fingerprint}: stop the site and run `crosscam reindex`"
+                )
+            self.clock = RetentionClock(self.store.notes, self.store.last_stamp())
+            self.store.scrub()
+            self._loader = Loader(self.store, self.clock, clock_offset_s)
+            stack.callback(self._loader.slots.close)
+            self._loader.open(summary := self.store.summary())
+            self.index = self._loader.index
+            self._image_bytes, self._latest = summary.image_bytes, self.store.latest()
+            self._open = stack.pop_all()
 
     @property
     def stored_bytes(self) -> int:
@@ -92,11 +95,12 @@ class DurableGallery:
             if len(screened.fresh) < len(table):
                 table, keys = table.take(screened.fresh), keys[screened.fresh]
                 digests = [digests[position] for position in screened.fresh]
-            arrival = time.time()
-            image_bytes = self.store.insert(table, keys, digests, self.clock.now() - age_s)
+            self._loader.slots.require_room(len(table))
+            stamps = np.full(len(table), self.clock.now() - age_s)
+            image_bytes = self.store.insert(table, keys, digests, float(stamps[0]))
             tracks = table["track"].to_pylist() if "track" in table.column_names else []
-            arrivals = np.full(len(table), arrival)
-            self._index(keys, schema.seconds(table), schema.embeddings(table), tracks, arrivals)
+            times, embeddings = schema.seconds(table), schema.embeddings(table)
+            self._loader.add(Vectors(keys, (), times, stamps, tracks, embeddings))
             self._image_bytes += image_bytes
             self._latest = self.store.latest()
         return screened, image_bytes
@@ -132,14 +136,14 @@ class DurableGallery:
         with self._lock:
             rows = self.store.rows_of(keys)
             if not dry_run:
-                self.store.bars.add(keys.tolist())
+                self.store.tombstones.add(keys.tolist())
                 self._delete(rows)
                 self.store.scrub()
         return [row.id for row in rows]
 
     def offset_used(self, start: float, end: float, as_of: float) -> float:
         """Return the clock offset with which this period was erased, or else the present one."""
-        return self.store.bars.offset_used(start, min(end, as_of), self._offset_s)
+        return self.store.tombstones.offset_used(start, min(end, as_of), self._offset_s)
 
     def erase_times(
         self, start: float, end: float, as_of: float, offset_s: float, dry_run: bool
@@ -154,7 +158,7 @@ class DurableGallery:
             rows = self.store.rows_between(start, end, recorded, as_of)
             if not dry_run:
                 period = Period(start, min(end, recorded), asked)
-                self.store.bars.add([row.key for row in rows], period)
+                self.store.tombstones.add([row.key for row in rows], period)
                 self._delete(rows)
                 self.store.scrub()
         return [row.id for row in rows]
@@ -164,7 +168,7 @@ class DurableGallery:
 
         def over_the_cap() -> list[Row]:
             excess, rows = self.stored_bytes - max_bytes, []
-            for row in self.store.oldest_rows(math.inf, DELETE_BATCH) if excess > 0 else ():
+            for row in self.store.oldest_rows(math.inf, _REMOVAL_BATCH) if excess > 0 else ():
                 if excess > 0:
                     rows.append(row)
                     excess -= row.image_bytes + self._bytes_without_image
@@ -172,14 +176,14 @@ class DurableGallery:
 
         count = self._drain(over_the_cap)
         if arrived_before > -math.inf:
-            count += self._drain(lambda: self.store.oldest_rows(arrived_before, DELETE_BATCH))
+            count += self._drain(lambda: self.store.oldest_rows(arrived_before, _REMOVAL_BATCH))
         if count or self.store.scrub_due:
             self.store.scrub()
         return count
 
     def close(self) -> None:
         with self._lock:
-            self.store.close()
+            self._open.close()
 
     @property
     def _bytes_without_image(self) -> int:
@@ -189,10 +193,10 @@ class DurableGallery:
         self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes]
     ) -> Screened:
         known = self.store.digests(keys)
-        barred = self.store.bars.cover(keys, schema.seconds(table)).tolist()
+        erased = self.store.tombstones.cover(keys, schema.seconds(table)).tolist()
         screened = Screened()
         for position, (key, digest) in enumerate(zip(keys.tolist(), digests, strict=True)):
-            if barred[position]:
+            if erased[position]:
                 screened.erased += 1
             elif key not in known:
                 known[key] = digest
@@ -202,18 +206,6 @@ class DurableGallery:
             else:
                 screened.conflicts.append(position)
         return screened
-
-    def _index(
-        self,
-        keys: NDArray[np.int64],
-        times: NDArray[np.float64],
-        embeddings: NDArray[np.float32],
-        tracks: Sequence[str | None],
-        arrivals: NDArray[np.float64],
-    ) -> None:
-        if len(keys):
-            tracked = tracks if any(tracks) else None
-            self.index.add(keys, times - self._offset_s, embeddings, tracked, arrivals)
 
     def _drain(self, next_rows: Callable[[], list[Row]]) -> int:
         """Delete batches until there are none, letting writes in between them."""
@@ -227,10 +219,17 @@ class DurableGallery:
             count += len(rows)
 
     def _delete(self, rows: Sequence[Row]) -> None:
+        """They leave the index first, so that no round is offered what cannot be uploaded."""
+        if not rows:
+            return
+        self.index.remove(np.array([row.key for row in rows], np.int64))
         for start in range(0, len(rows), DELETE_BATCH):
             batch = rows[start : start + DELETE_BATCH]
-            self.store.delete(batch)
-            self.index.remove(np.array([row.key for row in batch], np.int64))
+            try:
+                self.store.delete(batch, unindexed=self._loader.slots.mapped)
+            except Exception:
+                self._loader.load(np.array([row.seq for row in rows[start:]], np.int64))
+                raise
             self._image_bytes -= sum(row.image_bytes for row in batch)
             self._latest = self.store.latest()
 

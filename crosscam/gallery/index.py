@@ -1,118 +1,66 @@
-"""A gallery in memory: int8 vectors in time order, grouped into visits."""
+"""What a camera scans: its sightings in time order, grouped into visits."""
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscam.arrays import quantise
-from crosscam.gallery import visits
-from crosscam.gallery.appearance import Lens
+from crosscam.arrays import find_keys, quantise
+from crosscam.gallery import grouping, visits
+from crosscam.gallery.appearance import CameraAppearance
+from crosscam.gallery.readers import Reader
+from crosscam.gallery.slots import HEADROOM, Slots
+from crosscam.gallery.snapshot import Groups, Rows, Snapshot
 
-_CHUNK = 4096
-_HEADROOM = 1.0625
+#: Up to this many of the last rows are overwritten where they lie, if nobody is reading them.
+#: It bounds a new reader's wait. Any other change is made to a copy of the columns.
+_MOST_IN_PLACE = 8192
 
-
-class Columns(NamedTuple):
-    """Parallel arrays with a row for each sighting, sorted by time and then key."""
-
-    vectors: NDArray[np.int8]
-    times: NDArray[np.float64]
-    keys: NDArray[np.int64]
-    #: On this process's monotonic clock.
-    arrivals: NDArray[np.float64]
-    tracks: NDArray[np.uint32]
-    #: What scales a vector to length 1, and what then scales its projection to length 1.
-    scales: NDArray[np.float32]
-    look_scales: NDArray[np.float32]
-    commonness: NDArray[np.float32]
-    #: Rows back to the previous sighting of the visit, and the row that starts the visit.
-    back: NDArray[np.uint8]
-    firsts: NDArray[np.int32]
-
-    def beside(self, other: "Columns") -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield each column with the other's column of that name."""
-        return ((getattr(self, name), getattr(other, name)) for name in self._fields)
-
-    def take(self, rows: slice | np.ndarray) -> "Columns":
-        return Columns._make(column[rows] for column in self)
-
-    def between(self, start: float, end: float) -> tuple[int, int]:
-        """Return the range of rows from time `start` to `end`, both included."""
-        if start == -np.inf and end == np.inf:
-            return 0, len(self.times)
-        return int(self.times.searchsorted(start)), int(self.times.searchsorted(end, "right"))
-
-    def visit(self, row: int) -> NDArray[np.intp]:
-        """Return the rows of the visit that `row` belongs to."""
-        first, end = int(self.firsts[row]), row + 4 * visits.REACH
-        while True:
-            rows = np.flatnonzero(self.firsts[first:end] == first) + first
-            if end >= len(self.firsts) or rows[-1] + visits.REACH < end:
-                return rows
-            end += end - first
-
-
-def _columns(
-    keys: np.ndarray,
-    times: np.ndarray,
-    embeddings: np.ndarray,
-    tracks: Sequence[str | None] | None = None,
-    arrivals: np.ndarray | None = None,
-) -> Columns:
-    count = len(keys)
-    vectors = quantise(embeddings) if count else np.empty((0, 0), np.int8)
-    ages = np.zeros(count) if arrivals is None else np.maximum(time.time() - arrivals, 0)
-    return Columns(
-        vectors=vectors,
-        times=np.asarray(times, np.float64),
-        keys=np.asarray(keys, np.int64),
-        arrivals=time.monotonic() - ages,
-        tracks=visits.track_codes(tracks, count),
-        scales=1 / np.linalg.norm(vectors.astype(np.float32), axis=1),
-        look_scales=np.ones(count, np.float32),
-        commonness=np.zeros(count, np.float32),
-        back=np.zeros(count, np.uint8),
-        firsts=np.zeros(count, np.int32),
-    )
+#: None stands for no site model.
+Appearances = Sequence[CameraAppearance | None]
 
 
 class GalleryIndex:
-    """What a camera scans. Safe to use from several threads.
+    """Safe to use from several threads. Readers take snapshots, and writers take turns.
 
-    Adding moves the rows that are later than the new ones, and removing those that are earlier.
+    It is grouped for one site model, or for two while a site changes from one to the other.
     """
 
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._buffers = self._rows = _columns(np.empty(0), np.empty(0), np.empty((0, 0)))
-        self.lens: Lens | None = None
-        #: Changes whenever rows are removed or regrouped, so that cached scores can be dropped.
-        self.epoch = object()
-        self.last_arrival = -np.inf
+    def __init__(self, slots: Slots | None = None) -> None:
+        self._slots = slots or Slots()
+        self._writing, self._publishing = threading.Lock(), threading.Lock()
+        self._readers: set[Reader] = set()
+        # These have room beyond `_count` rows. The last of the groups is for the newest model.
+        self._rows, self._count = Rows.none(), 0
+        self._groups: dict[CameraAppearance | None, Groups] = {None: Groups.blank(0)}
+        self._epoch, self._last_arrival, self._changes = object(), -np.inf, 0
+        self._publish()
 
     def __len__(self) -> int:
-        return len(self._rows.keys)
+        return self._count
 
     @property
     def dimension(self) -> int:
         """The length of the embeddings; 0 while there are none."""
-        return self._rows.vectors.shape[1] if len(self) else 0
+        return self._slots.vectors.shape[1] if len(self) else 0
 
     @property
     def nbytes(self) -> int:
-        """The memory held, spare room included."""
-        return sum(column.nbytes for column in self._buffers)
+        """The memory that must stay resident, spare room included."""
+        return self._slots.resident_bytes + sum(column.nbytes for column in self._columns())
+
+    def snapshot(self, reader: Reader, appearance: CameraAppearance | None) -> Snapshot | None:
+        """Return the gallery as it is now, unless it is not grouped for `appearance`."""
+        return self._snapshots_for(reader).get(appearance)
 
     @contextmanager
-    def reading(self) -> Iterator[Columns]:
-        """Hold off writers while the caller reads. Keep no view of the columns afterwards."""
-        with self._lock:
-            yield self._rows
+    def reading(self) -> Iterator[Snapshot]:
+        """Yield the gallery as it is now, grouped for the newest model."""
+        with Reader() as reader:
+            yield [*self._snapshots_for(reader).values()][-1]
 
     def add(
         self,
@@ -120,77 +68,167 @@ class GalleryIndex:
         times: NDArray[np.float64],
         embeddings: NDArray[np.floating],
         tracks: Sequence[str | None] | None = None,
-        arrivals: NDArray[np.float64] | None = None,
     ) -> None:
-        """Add new sightings, in any order. `arrivals` is in UTC seconds, and defaults to now."""
-        if not len(keys):
-            return
-        new = _columns(keys, times, embeddings, tracks, arrivals)
-        with self._lock:
-            count, added = len(self), len(keys)
-            start, stop = self._rows.between(new.times.min(), new.times.max())
-            if start < stop:
-                among = self._rows.take(np.s_[start:stop]).beside(new)
-                new = Columns._make(map(np.concatenate, among))
-            order = np.lexsort((new.keys, new.times))
-            self._grow(count + added, like=new)
-            for column, values in self._rows.beside(new):
-                column[stop + added :] = column[stop:count]
-                column[start : stop + added] = values[order]
-            self._derive_around(start + np.flatnonzero(order >= stop - start))
-            self.last_arrival = max(self.last_arrival, float(new.arrivals.max()))
+        """Add sightings that arrive now, in any order."""
+        if len(keys):
+            self.insert(self.stow(keys, times, embeddings, tracks)[0])
+
+    def stow(
+        self,
+        keys: NDArray[np.int64],
+        times: NDArray[np.float64],
+        embeddings: NDArray[np.floating],
+        tracks: Sequence[str | None] | None,
+    ) -> tuple[Rows, NDArray[np.intp]]:
+        """Give sightings their slots. Return rows to `insert`, and their places in the input."""
+        order, vectors = np.lexsort((keys, times)), quantise(embeddings)
+        scales = 1 / np.linalg.norm(vectors.astype(np.float32), axis=1)
+        with self._writing:
+            slots = self._slots.put(vectors[order])
+        return Rows(
+            slots=slots,
+            times=np.asarray(times, np.float64)[order],
+            keys=np.asarray(keys, np.int64)[order],
+            arrivals=np.full(len(keys), time.monotonic()),
+            tracks=visits.track_codes(tracks, len(keys))[order],
+            scales=scales[order],
+        ), order
+
+    def insert(self, new: Rows) -> None:
+        """Add at least one row, sorted by time and then key, whose vectors are in their slots."""
+        with self._writing:
+            old = self._rows.take(np.s_[: self._count])
+            places, ends = (old.times.searchsorted(new.times, side) for side in ("left", "right"))
+            for tied in np.flatnonzero(places < ends).tolist():
+                places[tied] += old.keys[places[tied] : ends[tied]].searchsorted(new.keys[tied])
+            order = np.insert(
+                np.arange(places[0], self._count),
+                places - places[0],
+                np.arange(self._count, self._count + len(places)),
+            )
+            self._last_arrival = max(self._last_arrival, float(new.arrivals.max()))
+            self._rewrite(places + np.arange(len(places)), order, new)
 
     def remove(self, keys: NDArray[np.int64]) -> None:
         """Remove sightings and overwrite their vectors. Unknown keys are ignored."""
-        suspects = np.zeros(1 << 16, bool)
-        suspects[keys.astype(np.uint16)] = True
-        with self._lock:
-            gone = np.flatnonzero(suspects[self._rows.keys.astype(np.uint16)])
-            gone = gone[np.isin(self._rows.keys[gone], keys)]
+        with self._writing:
+            gone = find_keys(self._rows.keys[: self._count], keys)
             if not len(gone):
                 return
-            # The earlier rows close the gaps, since it is mostly the oldest that go.
-            count, removed, stop = len(self), len(gone), gone[-1] + 1
-            for column in self._rows:
-                column[removed:stop] = np.delete(column[:stop], gone, axis=0)
-            self._rows.vectors[:removed] = 0
-            self._buffers = self._buffers.take(np.s_[removed:])
-            self._rows, self.epoch = self._buffers.take(np.s_[: count - removed]), object()
-            self._derive_around(gone - np.arange(removed))
+            slots, self._epoch = self._rows.slots[gone], object()
+            order = np.delete(np.arange(gone[0], self._count), gone - gone[0])
+            self._rewrite(gone - np.arange(len(gone)), order, Rows.none())
+            Reader.wait_for(self._readers.copy())
+            self._slots.clear(slots)
+            if self._published_vectors is not self._slots.vectors:
+                self._publish()
 
-    def set_lens(self, lens: Lens | None) -> None:
-        """Regroup and rescale every sighting for a new site model."""
-        with self._lock:
-            self.lens, self.epoch = lens, object()
-            self._derive(0, len(self))
-            visits.resolve(self._rows.firsts, self._rows.back)
+    def group_for(self, appearances: Appearances) -> None:
+        """Be grouped for just these models, the newest last. One thread calls it at a time.
 
-    def _grow(self, count: int, like: Columns) -> None:
-        if count > len(self._buffers.keys) or not len(self):
-            size = int(count * _HEADROOM)
-            grown = Columns._make(np.empty((size, *new.shape[1:]), new.dtype) for new in like)
-            if len(self):
-                for column, values in grown.beside(self._rows):
-                    column[: len(self)] = values
-            self._buffers = grown
-        self._rows = self._buffers.take(np.s_[:count])
+        A new one takes a few microseconds a sighting, during which reads and writes go on.
+        """
+        for appearance in appearances:
+            if appearance not in self._groups:
+                self._regroup(appearance)
+        if list(self._groups) != list(appearances):
+            with self._writing:
+                self._groups = {each: self._groups[each] for each in appearances}
+                self._publish()
 
-    def _derive_around(self, changed: np.ndarray) -> None:
-        """Bring up to date what depends on the rows at, or just before, some ascending places."""
-        for run in np.split(changed, np.flatnonzero(np.diff(changed) > 4 * visits.REACH) + 1):
-            self._derive(int(run[0]), int(run[-1]) + 1 + visits.REACH)
-        visits.resolve(self._rows.firsts, self._rows.back, int(changed[0]))
+    def _regroup(self, appearance: CameraAppearance | None) -> None:
+        with self._writing:
+            rows = Rows._make(column[: self._count].copy() for column in self._rows)
+            vectors, changes = self._slots.vectors, self._changes
+            saved = self._slots.saved_groups(rows.slots) if appearance else None
+        groups, renewed = grouping.group(rows, vectors, appearance, saved)
+        with self._writing:
+            if changes != self._changes:
+                before, rows = rows, self._rows.take(np.s_[: self._count])
+                groups = grouping.carry_over(before, groups, rows, self._slots.vectors, appearance)
+                renewed = np.arange(self._count)
+            if appearance:
+                self._slots.save_groups(rows, groups, appearance, renewed)
+            room = Groups._make(_with_room([column], len(self._rows.keys)) for column in groups)
+            self._groups = self._groups | {appearance: room}
+            self._publish()
 
-    def _derive(self, start: int, stop: int) -> None:
-        """Compute what depends on the lens, and the links, for a range of rows."""
-        stop = min(stop, len(self))
-        for begin in range(start, stop, _CHUNK):
-            context = min(begin, visits.REACH)
-            rows = self._rows.take(np.s_[begin - context : min(begin + _CHUNK, stop)])
-            looks, threshold = None, 1.0
-            if self.lens:
-                looks, threshold = self.lens.project(rows.vectors), self.lens.visit_threshold
-                rows.look_scales[:] = 1 / np.maximum(np.linalg.norm(looks, axis=1), 1e-6)
-                looks *= rows.look_scales[:, None]
-                rows.commonness[:] = self.lens.commonness(looks)
-            rows.back[context:] = visits.link(rows.times, rows.tracks, looks, threshold)[context:]
+    def _rewrite(self, changed: NDArray[np.intp], order: NDArray[np.intp], new: Rows) -> None:
+        """Replace the rows from the first of `changed`, the places where rows come or have gone.
+
+        `order` picks the rows to put there, from the present ones followed by `new`.
+        """
+        start = int(changed[0])
+        begin = max(start - visits.REACH, 0)
+        context = start - begin
+        order = np.concatenate([np.arange(context), order - begin])
+
+        def tails(columns: Sequence[np.ndarray], more: Sequence[np.ndarray]) -> list[np.ndarray]:
+            pairs = zip(columns, more, strict=True)
+            return [np.concatenate([a[begin : self._count], b]).take(order) for a, b in pairs]
+
+        rows = Rows._make(tails(self._rows, new))
+        values: list[np.ndarray] = [*rows]
+        for appearance, old in self._groups.items():
+            groups = Groups._make(tails(old, Groups.blank(len(new.keys))))
+            renewed = grouping.renew(rows, self._slots.vectors, appearance, groups, changed - begin)
+            visits.resolve_tail(groups.firsts, groups.back, context, begin)
+            values += groups
+        if appearance:
+            self._slots.save_groups(rows, groups, appearance, renewed)
+        self._commit(start, [column[context:] for column in values])
+
+    def _commit(self, start: int, values: Sequence[np.ndarray]) -> None:
+        """Put `values` in every column from row `start`, unseen by those who are reading."""
+        count, columns = start + len(values[0]), self._columns()
+        self._changes += 1
+        if start == self._count and count <= len(self._rows.keys):
+            _overwrite(columns, start, values)
+            self._count = count
+            return self._publish()
+        if count - start <= _MOST_IN_PLACE and count <= len(self._rows.keys) <= 2 * count:
+            with self._publishing:
+                if not self._readers:
+                    _overwrite(columns, start, values)
+                    self._count = count
+                    return self._publish()
+        pairs = zip(columns, values, strict=True)
+        copies = (_with_room([old[:start], new], int(count * HEADROOM)) for old, new in pairs)
+        self._rows, self._count = Rows._make(next(copies) for _ in Rows._fields), count
+        self._groups = {
+            each: Groups._make(next(copies) for _ in Groups._fields) for each in self._groups
+        }
+        return self._publish()
+
+    def _columns(self) -> list[np.ndarray]:
+        return [column for each in (self._rows, *self._groups.values()) for column in each]
+
+    def _publish(self) -> None:
+        self._published_vectors, used = self._slots.vectors, np.s_[: self._count]
+        self._snapshots = {
+            appearance: Snapshot(
+                *self._rows.take(used),
+                *groups.take(used),
+                self._published_vectors,
+                appearance,
+                (self._epoch, appearance),
+                self._last_arrival,
+            )
+            for appearance, groups in self._groups.items()
+        }
+
+    def _snapshots_for(self, reader: Reader) -> Mapping[CameraAppearance | None, Snapshot]:
+        with self._publishing:
+            reader.join(self._readers)
+            return self._snapshots
+
+
+def _overwrite(columns: Sequence[np.ndarray], start: int, values: Sequence[np.ndarray]) -> None:
+    for column, new in zip(columns, values, strict=True):
+        column[start : start + len(new)] = new
+
+
+def _with_room(parts: Sequence[np.ndarray], size: int) -> np.ndarray:
+    column = np.empty(size, parts[0].dtype)
+    np.concatenate(parts, out=column[: sum(map(len, parts))])
+    return column

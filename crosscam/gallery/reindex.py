@@ -15,7 +15,7 @@ from crosscam.backbones import Backbone, BackboneConfig, load_backbone
 from crosscam.database import Database
 from crosscam.errors import InputError
 from crosscam.files import using
-from crosscam.gallery import blobs
+from crosscam.gallery import blobs, index_files
 from crosscam.gallery.store import GalleryStore, open_database
 from crosscam.images import decode_image
 
@@ -51,6 +51,7 @@ def _reindex(path: Path, backbone: Backbone) -> Iterator[int]:
     with closing(GalleryStore(path, backbone.fingerprint, backbone.dimension)) as store:
         if store.fingerprint == backbone.fingerprint:
             return
+        index_files.delete(path)
         while rows := store.rows_without_crop(_BATCH):
             store.delete(rows)
             yield len(rows)

@@ -18,9 +18,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.database import Database
-from crosscam.gallery import blobs, layout
-from crosscam.gallery.bars import Bars
+from crosscam.gallery import blobs, index_files, layout
 from crosscam.gallery.layout import STAMP
+from crosscam.gallery.tombstones import Tombstones
 from crosscam.notes import Notes
 from crosscam.records import schema
 from crosscam.sightings import Crop
@@ -32,7 +32,8 @@ _CROPS = f"""
 SELECT id, time, data, track, source, offset_s, box, {STAMP}
 FROM sightings LEFT JOIN crops USING (seq)
 """
-_CHUNK = 32_768
+_LISTING = np.dtype([("seq", "i8"), ("key", "i8"), ("time", "f8"), ("stamp", "f8")])
+_LOW_BITS = 2**30 - 1
 
 
 class Row(NamedTuple):
@@ -51,9 +52,22 @@ class Vectors:
     keys: NDArray[np.int64]
     ids: Sequence[str]
     times: NDArray[np.float64]
-    arrivals: NDArray[np.float64]
+    stamps: NDArray[np.float64]
     tracks: Sequence[str | None]
     embeddings: NDArray[np.float32]
+
+
+class Summary(NamedTuple):
+    """Sums over all sightings."""
+
+    sightings: int
+    image_bytes: int
+    checksum: int
+
+    def describes(self, keys: NDArray[np.int64], stamps: NDArray[np.float64]) -> bool:
+        """Whether these are just the sightings that are stored."""
+        parts = (keys & _LOW_BITS) + ((stamps * 1e6).astype(np.int64) & _LOW_BITS)
+        return (len(keys), parts.sum()) == (self.sightings, self.checksum)
 
 
 def open_database(path: Path) -> Database:
@@ -74,6 +88,7 @@ class GalleryStore:
 
     def __init__(self, path: Path, fingerprint: str, dimension: int) -> None:
         """Open `path`. A new file is given this backbone; an old one keeps its own."""
+        self.path = path
         self._writer = open_database(path)
         with self._writer.transaction() as db:
             found = db.execute("SELECT * FROM backbone").fetchone()
@@ -87,7 +102,7 @@ class GalleryStore:
         self._reader = open_database(path)
         self.progress = Notes(self._writer, "progress")
         self.notes = Notes(self._writer)
-        self.bars = Bars(self._writer)
+        self.tombstones = Tombstones(self._writer)
 
     def insert(
         self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes], stamp: float
@@ -118,8 +133,14 @@ class GalleryStore:
             db.executemany("INSERT INTO crops VALUES (?, ?)", crops)
         return sum(sizes)
 
-    def delete(self, rows: Sequence[Row]) -> None:
-        """Delete sightings. Their bytes are in no file once `scrub` has run too."""
+    def delete(self, rows: Sequence[Row], unindexed: bool = False) -> None:
+        """Delete sightings. Their bytes are in no file once `scrub` has run too.
+
+        They leave the index files first, unless the caller has `unindexed` them. So no kill leaves
+        in those what the store no longer knows of.
+        """
+        if not unindexed:
+            index_files.forget(self.path, self.dimension, np.array([row.key for row in rows]))
         with self._writing() as db:
             db.executemany("DELETE FROM sightings WHERE seq = ?", [(row.seq,) for row in rows])
             for row in rows:
@@ -170,22 +191,26 @@ class GalleryStore:
     def latest_crops(self, camera: str, before: float, limit: int) -> list[Crop]:
         return self._crops(camera, "WHERE time < ? ORDER BY time DESC LIMIT ?", (before, limit))
 
-    def scan(self) -> Iterator[Vectors]:
-        """Yield every sighting, in order of arrival and in chunks of bounded size."""
+    def listing(self) -> np.ndarray:
+        """Return every sighting's `seq`, `key`, `time` and `stamp`, in order of arrival."""
         with self._reader.transaction() as db:
-            first, last = (
-                db.execute("SELECT min(seq) FROM sightings").fetchone()[0],
-                blobs.last_seq(db),
-            )
-        for start in range(first, last + 1, _CHUNK) if first else ():
-            yield self._vectors("WHERE seq >= ? AND seq < ?", (start, start + _CHUNK))
+            query = f"SELECT seq, key, time, {STAMP} FROM sightings ORDER BY seq"
+            return np.fromiter(db.execute(query), _LISTING)
+
+    def vectors_at(self, seqs: NDArray[np.int64]) -> Vectors:
+        return self._vectors(f"WHERE seq {_AMONG}", _list(seqs))
 
     def vectors_of(self, keys: NDArray[np.int64]) -> Vectors:
         return self._vectors(f"WHERE key {_AMONG}", _list(keys))
 
-    def image_bytes(self) -> int:
+    def summary(self) -> Summary:
+        query = f"""
+            SELECT count(*), sum(image_bytes),
+                sum((key & {_LOW_BITS}) + (CAST({STAMP} * 1e6 AS INTEGER) & {_LOW_BITS}))
+            FROM sightings
+        """
         with self._reader.transaction() as db:
-            return int(db.execute("SELECT total(image_bytes) FROM sightings").fetchone()[0])
+            return Summary._make(value or 0 for value in db.execute(query).fetchone())
 
     def latest(self) -> tuple[float | None, float | None]:
         """Return the latest time and the latest arrival."""
@@ -233,10 +258,10 @@ class GalleryStore:
             db.execute("BEGIN")
             query = f"SELECT seq, key, id, time, {STAMP}, track FROM sightings {clause} ORDER BY 1"
             rows = db.execute(query, values).fetchall()
-            seqs, keys, ids, times, arrivals, tracks = zip(*rows, strict=True) if rows else [()] * 6
+            seqs, keys, ids, times, stamps, tracks = zip(*rows, strict=True) if rows else [()] * 6
             embeddings = blobs.read_vectors(db, np.array(seqs, np.int64), self.dimension)
         return Vectors(
-            np.array(keys, np.int64), ids, np.array(times), np.array(arrivals), tracks, embeddings
+            np.array(keys, np.int64), ids, np.array(times), np.array(stamps), tracks, embeddings
         )
 
 

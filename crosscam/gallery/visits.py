@@ -52,15 +52,26 @@ def link(
             back[rows], best[rows] = step, np.inf
     if looks is not None:
         for step, rows in neighbours(times, GAP_S):
-            cosines = np.einsum("ij,ij->i", looks[rows], looks[rows - step])
+            if 4 * len(rows) > len(times):
+                cosines = np.einsum("ij,ij->i", looks[step:], looks[:-step])[rows - step]
+            else:
+                cosines = np.einsum("ij,ij->i", looks[rows], looks[rows - step])
             better = cosines > best[rows]
             back[rows[better]], best[rows[better]] = step, cosines[better]
     return back
 
 
-def resolve(firsts: NDArray[np.int32], back: NDArray[np.uint8], start: int = 0) -> None:
-    """Set `firsts[start:]` to the row that starts each row's visit, given the earlier ones."""
-    tail = firsts[start:]
-    tail[:] = np.arange(start, len(firsts)) - back[start:]
-    while not np.array_equal(tail, earlier := firsts[tail]):
-        tail[:] = earlier
+def resolve(firsts: NDArray[np.int32], back: NDArray[np.uint8]) -> None:
+    """Set `firsts` to the row that starts each row's visit."""
+    firsts[:] = np.arange(len(firsts)) - back
+    while not np.array_equal(firsts, earlier := firsts.take(firsts)):
+        firsts[:] = earlier
+
+
+def resolve_tail(
+    firsts: NDArray[np.int32], back: NDArray[np.uint8], known: int, begin: int
+) -> None:
+    """The same for a gallery's rows from `begin`, of which the first `known` are right already."""
+    starts = np.concatenate([firsts[:known], np.arange(begin + known, begin + len(firsts))])
+    resolve(firsts, np.concatenate([np.zeros(known, np.uint8), back[known:]]))
+    firsts[:] = starts.take(firsts)

@@ -1,7 +1,8 @@
 """The cameras' side of a search: one host answering the round loop for its galleries."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import compress
 from typing import Any
 
@@ -9,14 +10,26 @@ import numpy as np
 
 from crosscam.arrays import unit
 from crosscam.errors import InputError
-from crosscam.gallery.appearance import Lens
-from crosscam.gallery.index import GalleryIndex
+from crosscam.gallery.appearance import CameraAppearance
+from crosscam.gallery.readers import Reader
 from crosscam.search import paper, scoring
+from crosscam.search.batch import Batch
 from crosscam.search.messages import Anchor, Ask, Bids, Count, Describe, Upload
 from crosscam.search.offers import Ranking, describe, describe_photo
 from crosscam.search.protocol import Gallery, Reply, Request, StaleModelError
-from crosscam.search.score_cache import Open, ScoreCache
+from crosscam.search.score_cache import ScoreCache, View
 from crosscam.site_model import SiteModel
+
+
+class _ByCamera(dict[str, tuple[int, CameraAppearance | None]]):
+    """Each camera's number and appearance in one site model, or in none."""
+
+    def __init__(self, model: SiteModel | None) -> None:
+        self.model = model
+
+    def __missing__(self, name: str) -> tuple[int, CameraAppearance | None]:
+        model = self.model
+        return self.setdefault(name, (model.number(name), model.lens(name)) if model else (0, None))
 
 
 class Bidder:
@@ -24,30 +37,33 @@ class Bidder:
 
     def __init__(self, galleries: Mapping[str, Gallery]) -> None:
         self._galleries = galleries
-        self._fitted: tuple[SiteModel | None, dict[str, Lens]] = (None, {})
+        #: The model in use, and then the one that is prepared, if any.
+        self._models = [_ByCamera(None)]
+        self._switching = threading.Lock()
         self._cache = ScoreCache()
 
     @property
     def model(self) -> SiteModel | None:
-        return self._fitted[0]
+        return self._models[0].model
+
+    def prepare_model(self, model: SiteModel | None) -> None:
+        """Be able to answer with a site model as well as with the one in use.
+
+        It takes a few microseconds for each sighting, during which requests are answered.
+        """
+        with self._switching:
+            self._prepare(model)
 
     def set_model(self, model: SiteModel | None) -> None:
-        """Start using a site model. It takes a few microseconds for each sighting."""
-        galleries = dict(self._galleries)
-        for name, gallery in galleries.items():
-            if model and gallery.index.dimension not in (0, model.dimension):
-                raise InputError(
-                    f"the site model is for embeddings of {model.dimension} numbers, but camera "
-                    f"{name!r} holds embeddings of {gallery.index.dimension}; run `crosscam fit` "
-                    "on this site's sightings"
-                )
-        self._fitted = (model, {})
-        for name, gallery in galleries.items():
-            self._prepare(name, gallery.index)
+        """Answer with this site model alone. It is prepared first, unless it has been."""
+        with self._switching:
+            self._prepare(model)
+            self._models = self._models[1:]
+            self._group(list(self._galleries), self._models)
 
     def answer(self, request: Request[Reply]) -> Reply:
         """Return one reply for those of the request's cameras that are here."""
-        names = sorted(name for name in request.cameras if name in self._galleries)
+        names = sorted([name for name in request.cameras if name in self._galleries])
         reply: Any
         match request:
             case Ask():
@@ -64,40 +80,60 @@ class Bidder:
                 raise TypeError(f"no camera can answer {type(request).__name__}")
         return reply
 
-    def _prepare(self, name: str, index: GalleryIndex) -> None:
-        model, lenses = self._fitted
-        if model and name not in lenses:
-            lenses.setdefault(name, model.lens(name))
-        if index.lens is not lenses.get(name):
-            index.set_lens(lenses.get(name))
+    def _prepare(self, model: SiteModel | None) -> None:
+        current, *prepared = self._models
+        if prepared and _version(prepared[0].model) == _version(model):
+            return
+        for name, gallery in dict(self._galleries).items():
+            if model and gallery.index.dimension not in (0, model.dimension):
+                raise InputError(
+                    f"the site model is for embeddings of {model.dimension} numbers, but camera "
+                    f"{name!r} holds embeddings of {gallery.index.dimension}; run `crosscam fit` "
+                    "on this site's sightings"
+                )
+        self._models, models = [current], [current, _ByCamera(model)]
+        self._group(list(self._galleries), models)
+        self._models = models
+
+    def _group(self, names: Iterable[str], models: Sequence[_ByCamera]) -> None:
+        for name in names:
+            if gallery := self._galleries.get(name):
+                gallery.index.group_for([each[name][1] for each in models])
 
     @contextmanager
-    def _open(
+    def _reading(
         self, names: Sequence[str], version: str | None
-    ) -> Iterator[tuple[SiteModel | None, dict[str, Open]]]:
-        """Lock galleries for reading. Names must be sorted, so that threads cannot deadlock."""
-        model = self.model
-        with ExitStack() as locks:
-            cameras = {}
-            for name in names:
-                index = self._galleries[name].index
-                self._prepare(name, index)
-                number = model.number(name) if model else 0
-                cameras[name] = Open(number, index, locks.enter_context(index.reading()))
-            if version and (not model or model.version != version or model is not self.model):
+    ) -> Iterator[tuple[SiteModel | None, dict[str, View]]]:
+        """Yield the site model of a version, and snapshots of galleries that are grouped for it."""
+        while True:
+            models = self._models
+            matching = (each for each in models if _version(each.model) == version)
+            by_camera = next(matching, None) if version else models[0]
+            if by_camera is None:
                 raise StaleModelError("the cameras are changing to another site model; try again")
-            yield model if version else None, cameras
+            with Reader() as reader:
+                cameras = {}
+                for name in names:
+                    number, appearance = by_camera[name]
+                    if snapshot := self._galleries[name].index.snapshot(reader, appearance):
+                        cameras[name] = number, snapshot
+                if len(cameras) == len(names):
+                    yield by_camera.model if version else None, cameras
+                    return
+            # A gallery has just been opened, or that model has just been dropped.
+            with self._switching:
+                self._group(names, self._models)
 
     def _bid(self, ask: Ask, names: Sequence[str]) -> Bids:
-        with self._open(names, ask.version) as (model, cameras):
+        with self._reading(names, ask.version) as (model, cameras):
 
-            def score(pieces: Sequence[scoring.Piece]) -> np.ndarray:
+            def score(batch: Batch) -> np.ndarray:
                 if not (model and ask.probe.stage):
-                    return paper.scores(model, ask.strategy, ask.probe, pieces)
-                return scoring.log_odds(model, ask.probe.stage, ask.probe, pieces)
+                    return paper.scores(model, ask.strategy, ask.probe, batch)
+                return scoring.log_odds(model, ask.probe.stage, ask.probe, batch)
 
-            sheets, scored, complete = self._cache.sheets(ask.search).update(ask, cameras, score)
-            ranking = Ranking(ask, cameras, sheets)
+            scores, scored, complete = self._cache.scores(ask.search).update(ask, cameras, score)
+            ranking = Ranking(ask, cameras, scores)
             offers, leads = ranking.offers(), ranking.leads()
         bidding = np.bincount(offers["camera"]) > 0
         offers["camera"] = (bidding.cumsum() - 1)[offers["camera"]]
@@ -105,13 +141,17 @@ class Bidder:
 
     def _describe(self, request: Describe, names: Sequence[str]) -> list[Anchor]:
         anchors = []
-        with self._open(names, request.version) as (model, cameras):
-            for name, camera in cameras.items():
+        with self._reading(names, request.version) as (model, cameras):
+            for name, (_, gallery) in cameras.items():
                 if request.photo:
-                    anchors += describe_photo(name, camera, request.photo)
+                    anchors += describe_photo(name, gallery, request.photo)
                 for key in request.keys.get(name, ()):
-                    for row in np.flatnonzero(camera.columns.keys == key).tolist():
-                        anchor = describe(name, camera, row, pool=model is not None)
-                        anchor.embedding = unit(camera.columns.vectors[row]).astype(np.float16)
+                    for row in np.flatnonzero(gallery.keys == key).tolist():
+                        anchor = describe(name, gallery, row, pool=model is not None)
+                        anchor.embedding = unit(gallery.vectors(row)).astype(np.float16)
                         anchors.append(anchor)
         return anchors
+
+
+def _version(model: SiteModel | None) -> str | None:
+    return model.version if model else None

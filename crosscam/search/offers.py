@@ -7,10 +7,10 @@ import numpy as np
 
 from crosscam.arrays import largest_first, unit
 from crosscam.gallery import visits
-from crosscam.gallery.index import Columns
+from crosscam.gallery.snapshot import Snapshot
 from crosscam.search import target_time
 from crosscam.search.messages import ALWAYS, BID, Anchor, Ask, Mark
-from crosscam.search.score_cache import Open, Sheet
+from crosscam.search.score_cache import CameraScores, View
 
 #: Visits with lower log-odds than this are not worth following.
 LEAD_SCORE = -3.5
@@ -19,6 +19,10 @@ LEAD_SCORE = -3.5
 _SURE_SCORE = 2.0
 #: A long visit is described by at most this many of its sightings.
 _MOST_POOLED = 64
+#: From this many rows, it pays to leave out the cameras that have nothing to offer.
+_MANY_ROWS = 100_000
+#: A multiple of this tells one camera's keys from another's.
+_CAMERA_STEP = np.int64(0x1E3779B97F4A7C15)
 
 
 class Ranking:
@@ -27,23 +31,27 @@ class Ranking:
     Equal priorities are ordered by camera name and then by time, on every host alike.
     """
 
-    def __init__(self, ask: Ask, cameras: Mapping[str, Open], sheets: Mapping[str, Sheet]) -> None:
-        self._ask, self.names = ask, list(sheets)
-        self._cameras = [cameras[name] for name in sheets]
-        self._starts = [sheet.start for sheet in sheets.values()]
-        self._bounds = np.cumsum([0, *(len(sheet.scores) for sheet in sheets.values())])
-        self._scores = np.concatenate([np.empty(0, "f4"), *(s.scores for s in sheets.values())])
-        self._priorities = self._scores.copy()
+    def __init__(
+        self, ask: Ask, cameras: Mapping[str, View], scores: Mapping[str, CameraScores]
+    ) -> None:
         every = ask.shares or ask.expected or ask.shown != ALWAYS
-        for place, name in enumerate(sheets):
+        if not every and len(scores) > ask.depth:
+            scores = _promising(ask, cameras, scores)
+        self._ask, self.names = ask, list(scores)
+        self._cameras = [cameras[name] for name in scores]
+        self._starts = [each.start for each in scores.values()]
+        self._bounds = np.array([0, *[len(each.scores) for each in scores.values()]]).cumsum()
+        self._scores = np.concatenate([np.empty(0, "f4"), *[s.scores for s in scores.values()]])
+        self._priorities = self._scores.copy()
+        for place, name in enumerate(scores):
             if every or name in ask.marks or name in ask.witnesses:
                 self._prioritise(place, name)
 
     def _prioritise(self, place: int, name: str) -> None:
-        ask, columns, start = self._ask, self._cameras[place].columns, self._starts[place]
+        ask, (_, gallery), start = self._ask, self._cameras[place], self._starts[place]
         part = np.s_[self._bounds[place] : self._bounds[place + 1]]
         scores, priorities = self._scores[part], self._priorities[part]
-        low, high = (start, start) if name in ask.witnesses else columns.between(*ask.shown)
+        low, high = (start, start) if name in ask.witnesses else gallery.between(*ask.shown)
         priorities[: max(low - start, 0)] = priorities[max(high - start, 0) :] = -np.inf
         if ask.shares:
             # A camera's k-th sighting is due at (k - 1/2) / share. Granting in that order gives
@@ -52,11 +60,11 @@ class Ranking:
             priorities[largest_first(scores)] = -due
             priorities[np.isneginf(scores)] = -np.inf
         if ask.expected:
-            times = columns.times[start : start + len(scores)]
+            times = gallery.times[start : start + len(scores)]
             weight = 1.0 if ask.probe.stage else target_time.COSINE_A_NAT
             priorities += weight * target_time.preference(times, ask.expected)
         for mark in ask.marks.get(name, ()):
-            rows = _marked(columns, mark) - start
+            rows = _marked(gallery, mark) - start
             rows = rows[(rows >= 0) & (rows < len(scores))]
             scores[rows] += mark.evidence
             priorities[rows] += mark.evidence
@@ -68,22 +76,29 @@ class Ranking:
     def offers(self) -> np.ndarray:
         """Return the best `depth` sightings that have not been uploaded, as `BID` records."""
         uploaded = self._ask.uploaded
-        best = _top(self._priorities, self._ask.depth + sum(map(len, uploaded.values())))
+        sent = {at: uploaded[name] for at, name in enumerate(self.names) if name in uploaded}
+        best = _top(self._priorities, self._ask.depth + sum(map(len, sent.values())))
         offers = np.empty(len(best), BID)
+        if not len(best):
+            return offers
+        places = self._bounds.searchsorted(best, "right") - 1
+        rows = best + (self._starts - self._bounds[:-1])[places]
+        keys, times, visit_keys = [], [], []
+        cuts = best.searchsorted(self._bounds).tolist()
+        for (_, gallery), first, last in zip(self._cameras, cuts, cuts[1:], strict=False):
+            if first < last:
+                own = rows[first:last]
+                keys.append(gallery.keys.take(own))
+                times.append(gallery.times.take(own))
+                visit_keys.append(gallery.keys.take(gallery.firsts.take(own)))
+        offers["camera"], offers["key"] = places, np.concatenate(keys)
+        offers["time"], offers["visit"] = np.concatenate(times), np.concatenate(visit_keys)
         offers["score"], offers["priority"] = self._scores[best], self._priorities[best]
-        fresh = np.ones(len(best), bool)
-        cuts = best.searchsorted(self._bounds)
-        for place in np.flatnonzero(np.diff(cuts)).tolist():
-            part, columns = np.s_[cuts[place] : cuts[place + 1]], self._cameras[place].columns
-            rows = best[part] + (self._starts[place] - self._bounds[place])
-            own = offers[part]
-            own["camera"], own["key"], own["time"] = place, columns.keys[rows], columns.times[rows]
-            own["visit"] = columns.keys[columns.firsts[rows]]
-            if self.names[place] in uploaded:
-                fresh[part] = ~np.isin(own["key"], uploaded[self.names[place]])
-        kept = np.flatnonzero(fresh)
-        order = largest_first(offers["priority"][kept])
-        return offers.take(kept[order[: self._ask.depth]])
+        if sent:
+            senders = np.array(list(sent)).repeat([len(each) for each in sent.values()])
+            known = np.concatenate(list(sent.values())) + senders * _CAMERA_STEP
+            offers = offers.compress(~np.isin(offers["key"] + places * _CAMERA_STEP, known))
+        return offers.take(largest_first(offers["priority"])[: self._ask.depth])
 
     def leads(self) -> list[Anchor]:
         """Return the likeliest visits that the search does not know yet."""
@@ -94,15 +109,42 @@ class Ranking:
         leads: list[Anchor] = []
         for position in likely[largest_first(self._scores[likely])]:
             place = int(self._bounds.searchsorted(position, "right")) - 1
-            camera = self._cameras[place]
+            number, gallery = self._cameras[place]
             row = int(position - self._bounds[place]) + self._starts[place]
-            visit = (camera.number, int(camera.columns.keys[camera.columns.firsts[row]]))
+            visit = (number, gallery.keys.item(gallery.firsts[row]))
             if visit not in known:
                 known.add(visit)
-                leads.append(describe(self.names[place], camera, row, self._scores[position]))
+                leads.append(describe(self.names[place], gallery, row, self._scores[position]))
                 if len(leads) == self._ask.leads:
                     break
         return leads
+
+
+def _promising(
+    ask: Ask, cameras: Mapping[str, View], scores: Mapping[str, CameraScores]
+) -> Mapping[str, CameraScores]:
+    """Leave out cameras with no lead, whose best offer is beaten by `depth` other cameras' best."""
+    plain = [name for name in scores if name not in ask.marks and name not in ask.witnesses]
+    if len(plain) <= ask.depth or sum([len(scores[name].scores) for name in plain]) < _MANY_ROWS:
+        return scores
+    bests = [_best_unsent(scores[name], cameras[name][1], ask.uploaded.get(name)) for name in plain]
+    bar, lead = sorted(bests)[-ask.depth], LEAD_SCORE if ask.leads else np.inf
+    pairs = zip(plain, bests, strict=True)
+    beaten = {name for name, best in pairs if best < bar and scores[name].best() <= lead}
+    return {name: each for name, each in scores.items() if name not in beaten}
+
+
+def _best_unsent(own: CameraScores, gallery: Snapshot, uploaded: np.ndarray | None) -> float:
+    if uploaded is None:
+        return own.best()
+    listed, known = uploaded.tobytes(), own.best_unsent
+    if not known or known[0] != listed:
+        places, sent = _top(own.scores, len(uploaded) + 1), set(uploaded.tolist())
+        keys, scores = gallery.keys.take(places + own.start), own.scores.take(places)
+        pairs = zip(keys.tolist(), scores.tolist(), strict=True)
+        best = max((score for key, score in pairs if key not in sent), default=-np.inf)
+        known = own.best_unsent = listed, best
+    return known[1]
 
 
 def _top(values: np.ndarray, count: int) -> np.ndarray:
@@ -118,41 +160,44 @@ def _top(values: np.ndarray, count: int) -> np.ndarray:
     return above[values[above] >= np.partition(values[above], -count)[-count]]
 
 
-def _marked(columns: Columns, mark: Mark) -> np.ndarray:
-    start, stop = columns.between(mark.time, mark.time)
-    found = np.flatnonzero(columns.keys[start:stop] == mark.key)
-    return columns.visit(start + int(found[0])) if len(found) else found
+def _marked(gallery: Snapshot, mark: Mark) -> np.ndarray:
+    start, stop = gallery.between(mark.time, mark.time)
+    (found,) = (gallery.keys[start:stop] == mark.key).nonzero()
+    return gallery.visit(start + int(found[0])) if len(found) else found
 
 
-def describe(name: str, camera: Open, row: int, score: float = -100.0, pool: bool = True) -> Anchor:
+def describe(
+    name: str, gallery: Snapshot, row: int, score: float = -100.0, pool: bool = True
+) -> Anchor:
     """Return the visit of a row as an anchor; without `pool`, with the row's own embedding."""
-    columns, lens = camera.columns, camera.gallery.lens
-    rows = columns.visit(row)
-    vector = columns.vectors[row]
-    if pool and lens:
-        vector = lens.looks(columns.vectors[rows[:: 1 + len(rows) // _MOST_POOLED]]).sum(axis=0)
+    rows = gallery.visit(row)
+    vector: np.ndarray = gallery.vectors(row)
+    if pool and gallery.appearance:
+        pooled = gallery.vectors(rows[:: 1 + len(rows) // _MOST_POOLED])
+        vector = gallery.appearance.looks(pooled).sum(axis=0)
     return Anchor(
         camera=name,
-        key=int(columns.keys[row]),
-        time=float(columns.times[row]),
-        visit=int(columns.keys[rows[0]]),
+        key=gallery.keys.item(row),
+        time=gallery.times.item(row),
+        visit=gallery.keys.item(rows[0]),
         size=len(rows),
-        arrival=time.time() - time.monotonic() + float(columns.arrivals[rows].min()),
+        arrival=time.time() - time.monotonic() + float(gallery.arrivals[rows].min()),
         vector=unit(vector).astype(np.float16),
         score=float(score),
     )
 
 
-def describe_photo(name: str, camera: Open, photo: Anchor) -> list[Anchor]:
+def describe_photo(name: str, gallery: Snapshot, photo: Anchor) -> list[Anchor]:
     """Return the photo pooled with the visit during which it was taken, if there is one."""
-    if photo.time is None or not (lens := camera.gallery.lens):
+    if photo.time is None or not (appearance := gallery.appearance):
         return []
-    start, stop = camera.columns.between(photo.time - visits.GAP_S, photo.time + visits.GAP_S)
+    start, stop = gallery.between(photo.time - visits.GAP_S, photo.time + visits.GAP_S)
     if start == stop:
         return []
-    cosines = lens.looks(camera.columns.vectors[start:stop]) @ photo.vector.astype(np.float32)
-    if cosines.max() <= lens.visit_threshold:
+    looks = appearance.looks(gallery.vectors(np.s_[start:stop]))
+    cosines = looks @ photo.vector.astype(np.float32)
+    if cosines.max() <= appearance.visit_threshold:
         return []
-    visit = describe(name, camera, start + int(cosines.argmax()))
+    visit = describe(name, gallery, start + int(cosines.argmax()))
     pooled = unit(visit.vector * np.float32(visit.size**0.75) + photo.vector)
     return [visit.model_copy(update={"vector": pooled.astype(np.float16), "size": visit.size + 1})]

@@ -1,33 +1,33 @@
 """The paper's scores and shares (Eq. 9-11) and st-ReID's, as docs/paper.md reads them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.arrays import unit
 from crosscam.movement.model import Movement
-from crosscam.search.scoring import Piece, Probe, Scanner, common_times, probability
+from crosscam.search.batch import Batch
+from crosscam.search.scoring import Probe, probability
 from crosscam.search.strategy import Strategy
 from crosscam.site_model import SiteModel
 
 
 def scores(
-    model: SiteModel | None, strategy: Strategy, probe: Probe, pieces: Sequence[Piece]
+    model: SiteModel | None, strategy: Strategy, probe: Probe, batch: Batch
 ) -> NDArray[np.float32]:
-    """Return the strategy's score of the pieces' rows: the cosine, if movement cannot be used."""
+    """Return the strategy's score of the rows: the cosine, if movement cannot be used."""
     if strategy.order == "time":
-        times = np.concatenate([p.columns.times[p.start : p.stop] for p in pieces])
+        times = batch.column("times")
         return -np.arcsinh(np.abs(times - (probe.target_time or 0))).astype(np.float32)
-    scan = Scanner(probe.vector.astype(np.float32))
-    cosines = np.concatenate([scan(piece) for piece in pieces])
+    cosines, _ = batch.products(probe.vector.astype(np.float32))
     if strategy.order in ("cosine", "log-odds") or not (
         model and model.movement and probe.waypoints
     ):
         return cosines
 
     movement, query = model.movement, probe.waypoints[0]
-    rows = movement.rows(query.camera, np.array([piece.camera for piece in pieces]))[:, None]
+    rows = movement.rows(query.camera, batch.cameras)[:, None]
     every = np.arange(len(movement.edges) + 1)
     if strategy.order == "histogram":
         plausible = movement.values("frequency", rows, every)
@@ -39,8 +39,8 @@ def scores(
     factors = 1 / (1 + strategy.alpha * np.exp(-plausible / strategy.beta))
     if strategy.order == "pattern-bank" and probe.target_time is not None:
         factors *= _pattern_bank(movement, query.camera, probe.target_time - query.time)
-    piece_of = np.repeat(np.arange(len(pieces)), [piece.stop - piece.start for piece in pieces])
-    columns = movement.columns(common_times(movement, pieces) - query.time)
+    piece_of = np.arange(len(batch.lengths)).repeat(batch.lengths)
+    columns = movement.columns(batch.common_times(movement) - query.time)
     return (factors[piece_of, columns] * visual).astype(np.float32)
 
 

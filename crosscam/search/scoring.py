@@ -10,13 +10,10 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-import simsimd
 from numpy.typing import NDArray
 
-from crosscam.arrays import quantise
-from crosscam.errors import InputError
-from crosscam.gallery.index import Columns
 from crosscam.movement.model import Movement
+from crosscam.search.batch import Batch
 from crosscam.site_model import FEATURES, SiteModel, Stage
 
 #: A sighting's own part in its likeness; the rest is its visit's. With none, a poor crop would
@@ -59,62 +56,26 @@ class Probe:
         return hash((self.vector.tobytes(), self.stage, tuple(self.waypoints), self.offset))
 
 
-class Piece(NamedTuple):
-    """A range of one camera's rows."""
-
-    camera: int
-    columns: Columns
-    start: int
-    stop: int
-
-
-class Scanner:
-    """Dot products of one vector with stored vectors, as if those had length 1."""
-
-    def __init__(self, vector: np.ndarray) -> None:
-        self._codes = quantise(vector)[None]
-        self._scale = np.float32(np.abs(vector).max() / 127)
-        #: The vector as it is after rounding.
-        self.vector = self._codes[0] * self._scale
-
-    def __call__(self, piece: Piece) -> NDArray[np.float32]:
-        vectors = piece.columns.vectors[piece.start : piece.stop]
-        if vectors.shape[1] != len(self.vector):
-            raise InputError(
-                f"the query has {len(self.vector)} numbers, but the site's embeddings have "
-                f"{vectors.shape[1]}; embed it with the site's backbone"
-            )
-        # Not `out=`: with it, SimSIMD 6.5 drops a reference to None on each call, and Python 3.11
-        # aborts once there are none left.
-        dots = np.asarray(simsimd.cdist(self._codes, vectors, "dot", out_dtype="float32"))
-        products = dots[0] * piece.columns.scales[piece.start : piece.stop]
-        products *= self._scale
-        return products
-
-
-def features(model: SiteModel, probe: Probe, pieces: Sequence[Piece]) -> list[np.ndarray]:
+def features(model: SiteModel, probe: Probe, batch: Batch) -> list[np.ndarray]:
     """Return each of the site model's `FEATURES` for the rows, as an array or as one number."""
-    likeness, log_sizes = _likeness(model, probe, pieces)
-    gap, lengths = likeness - 1, [piece.stop - piece.start for piece in pieces]
-    commonness = np.concatenate([p.columns.commonness[p.start : p.stop] for p in pieces])
+    likeness, log_sizes = _likeness(model, probe, batch)
+    gap, commonness = likeness - 1, batch.column("commonness")
     own_commonness = model.lens(None).commonness(probe.vector.astype(np.float32))
     prior, same_camera, *rest = np.array([0, 0, probe.support, probe.sureness, 1], np.float32)
     if model.movement and probe.waypoints:
-        prior = _log_prior(model.movement, probe, pieces)
+        prior = _log_prior(model.movement, probe, batch)
         seen = np.zeros(len(model.cameras) + 1, np.float32)
         for waypoint in probe.waypoints:
             seen[waypoint.camera] += waypoint.weight
         seen[-1] = 0
-        same_camera = (seen[[p.camera for p in pieces]] / max(seen.sum(), 1)).repeat(lengths)
+        same_camera = (seen[batch.cameras] / max(seen.sum(), 1)).repeat(batch.lengths)
     cube = gap * gap * gap
     return [likeness, cube, prior, log_sizes, commonness, same_camera, own_commonness, *rest]
 
 
-def log_odds(
-    model: SiteModel, stage: Stage, probe: Probe, pieces: Sequence[Piece]
-) -> NDArray[np.float32]:
+def log_odds(model: SiteModel, stage: Stage, probe: Probe, batch: Batch) -> NDArray[np.float32]:
     """Return the rows' scores: the odds by the features, plus those of an unrecognisable crop."""
-    values = features(model, probe, pieces)
+    values = features(model, probe, batch)
     scores = weigh(model.weights[stage], values) + probe.offset
     if not probe.waypoints:
         return scores
@@ -132,33 +93,17 @@ def probability(log_odds: np.ndarray | float) -> np.ndarray:
     return np.exp(-np.logaddexp(0, np.negative(log_odds)))
 
 
-def common_times(movement: Movement, pieces: Sequence[Piece]) -> NDArray[np.float64]:
-    return np.concatenate(
-        [movement.correct(p.camera, p.columns.times[p.start : p.stop]) for p in pieces]
-    )
-
-
-def _likeness(
-    model: SiteModel, probe: Probe, pieces: Sequence[Piece]
-) -> tuple[np.ndarray, np.ndarray]:
+def _likeness(model: SiteModel, probe: Probe, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """Return the cosine of the probe with each row and its visit, and the visits' log sizes.
 
     The projection and the pooling are linear, so both apply to the dot products: no camera has
     to keep a second vector for a sighting.
     """
     appearance = model.appearance
-    scan = Scanner(appearance.projection @ probe.vector.astype(np.float32))
-    cosines, groups, count = [], [], 0
-    for piece in pieces:
-        own = scan(piece)
-        own -= appearance.means[piece.camera] @ scan.vector
-        own *= piece.columns.look_scales[piece.start : piece.stop]
-        firsts = piece.columns.firsts[piece.start : piece.stop]
-        earliest = int(firsts.min()) if piece.start else 0
-        cosines.append(own)
-        groups.append(firsts + (count - earliest))
-        count += piece.stop - earliest
-    own, group = np.concatenate(cosines), np.concatenate(groups, dtype=np.intp)
+    own, vector = batch.products(appearance.projection @ probe.vector.astype(np.float32))
+    own -= np.vecdot(appearance.means.take(batch.cameras, axis=0), vector).repeat(batch.lengths)
+    own *= batch.column("look_scales")
+    group = batch.visit_numbers()
     sizes = np.bincount(group).take(group)
     members = np.arange(1, sizes.max() + 1, dtype=np.float32)
     pooled_lengths = np.sqrt(members * (1 + (members - 1) * appearance.visit_cosine))
@@ -170,13 +115,11 @@ def _likeness(
     return own, np.log(members).take(sizes)
 
 
-def _log_prior(movement: Movement, probe: Probe, pieces: Sequence[Piece]) -> np.ndarray:
+def _log_prior(movement: Movement, probe: Probe, batch: Batch) -> np.ndarray:
     """Return the log of the mean density of reaching each row from the other visits known."""
-    times = common_times(movement, pieces)
-    visits = np.concatenate([p.columns.keys[p.columns.firsts[p.start : p.stop]] for p in pieces])
-    lengths = np.array([piece.stop - piece.start for piece in pieces])
+    times, visits, lengths = batch.common_times(movement), batch.visit_keys(), batch.lengths
     sources = np.array([waypoint.camera for waypoint in probe.waypoints])
-    links = movement.rows(sources[:, None], np.array([piece.camera for piece in pieces]))
+    links = movement.rows(sources[:, None], batch.cameras)
     # A photo with no place or time counts as one waypoint that favours nowhere.
     photo = 1.0 if probe.stage == "photo-trail" else 1e-6
     weights = np.full(len(times), photo, np.float32)

@@ -24,7 +24,7 @@ if __name__ == "__main__":
         reply = client.search(SearchRequest(image=table["image"][2].as_py()))
         with closing(open_database(folder.gallery_file("old"))) as old, old.transaction() as db:
             wait_until(lambda: not db.execute("SELECT * FROM sightings").fetchall())
-        wait_until(lambda: len(list(folder.camera_dir("old").iterdir())) == 1)
+        wait_until(lambda: len(list(folder.camera_dir("old").glob("*.sqlite*"))) == 1)
         started = psutil.Process(site.process.pid).children(recursive=True)
     left = [each for each in started if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
     report = {"url": site.url, "best": reply.results[0].id, "status": site.process.returncode}

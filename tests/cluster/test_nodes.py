@@ -39,7 +39,7 @@ def on_cluster(site, *arguments, program=("-m", "cluster")):
 
 def test_backup_and_restore_also_with_another_patch_of_python(site, folder, tmp_path):
     on_cluster(site, "backup", folder.path, tmp_path / "copy", program=("-c", OTHER_PATCH))
-    assert [path.name for path in folder.camera_dir("gate").iterdir()] == ["gallery.sqlite"]
+    assert [path.name for path in folder.camera_dir("gate").glob("*.sqlite*")] == ["gallery.sqlite"]
     shutil.rmtree(folder.cameras_dir)
     assert "Restored 1" in on_cluster(site, "restore", tmp_path / "copy", folder.path)
     with opened(folder) as camera:

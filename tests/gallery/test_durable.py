@@ -30,7 +30,7 @@ def ids(gallery):
 
 def in_memory(gallery):
     with gallery.index.reading() as held:
-        return held.keys.tolist(), held.times.tolist(), held.vectors.tolist()
+        return held.keys.tolist(), held.times.tolist(), held.vectors().tolist()
 
 
 @pytest.fixture

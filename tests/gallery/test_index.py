@@ -2,10 +2,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosscam.gallery.appearance import Lens
+from crosscam.gallery.appearance import CameraAppearance
 from crosscam.gallery.index import GalleryIndex
 
-LENS = Lens(np.zeros(16, "f4"), np.eye(16, dtype="f4"), np.ones(16, "f4") / 16, 0.9)
+APPEARANCE = CameraAppearance(
+    np.zeros(16, "f4"), np.eye(16, dtype="f4"), np.ones(16, "f4") / 16, 0.9
+)
 
 
 def sightings(count, seed=0):
@@ -17,16 +19,16 @@ def sightings(count, seed=0):
     return np.arange(count), times, vectors.astype("f4")
 
 
-def indexed(*columns, lens=LENS, **more):
+def indexed(*columns, appearance=APPEARANCE, **more):
     index = GalleryIndex()
-    index.set_lens(lens)
+    index.group_for([appearance])
     index.add(*columns, **more)
     return index
 
 
 def content(index):
     with index.reading() as rows:
-        return [column.tolist() for column in (rows.keys, rows.vectors, rows.firsts)]
+        return [column.tolist() for column in (rows.keys, rows.vectors(), rows.firsts)]
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -34,7 +36,7 @@ def content(index):
 def test_order_of_arrival_and_removals_leave_no_trace(seed, batches, removed):
     columns, rng = sightings(240, seed), np.random.default_rng(seed)
     index = GalleryIndex()
-    index.set_lens(LENS)
+    index.group_for([APPEARANCE])
     parts = np.array_split(np.argsort(np.arange(240) + rng.normal(0, 30, 240)), batches)
     rng.shuffle(parts)
     for rows in parts:
@@ -57,7 +59,9 @@ def test_passing_twice_an_hour_apart_is_two_visits():
 
 def test_a_track_is_one_visit_even_with_no_model():
     keys, _, vectors = sightings(4)
-    index = indexed(keys, np.arange(4) * 50.0, vectors, lens=None, tracks=["a", None, "b", "a"])
+    index = indexed(
+        keys, np.arange(4) * 50.0, vectors, appearance=None, tracks=["a", None, "b", "a"]
+    )
     assert content(index)[2] == [0, 1, 2, 0]
 
 
@@ -70,4 +74,4 @@ def test_a_long_visit_is_found_whole():
 def test_memory_does_not_depend_on_gaps_and_stays_under_350_bytes_a_sighting():
     vectors = np.random.default_rng(0).normal(size=(1000, 256)).astype("f4")
     times = np.r_[np.arange(500.0), 1.8e9 + 86400 * np.arange(500.0)]
-    assert indexed(np.arange(1000), times, vectors, lens=None).nbytes <= 350 * 1000
+    assert indexed(np.arange(1000), times, vectors, appearance=None).nbytes <= 350 * 1000

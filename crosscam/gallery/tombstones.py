@@ -18,7 +18,7 @@ class Period(NamedTuple):
     asked: float
 
 
-class Bars:
+class Tombstones:
     """The erased keys and periods in a gallery's file."""
 
     def __init__(self, database: Database) -> None:
@@ -35,10 +35,10 @@ class Bars:
         with self._database.transaction() as db:
             query = "SELECT key FROM erased_keys WHERE key IN (SELECT value FROM json_each(?))"
             found = db.execute(query, (json.dumps(keys.tolist()),))
-            barred = np.isin(keys, np.array([key for (key,) in found], np.int64))
+            erased = np.isin(keys, np.array([key for (key,) in found], np.int64))
             for start, end in db.execute("SELECT start, end FROM erased_times"):
-                barred |= (times >= start) & (times <= end)
-        return barred
+                erased |= (times >= start) & (times <= end)
+        return erased
 
     def offset_used(self, start: float, end: float, present_s: float) -> float:
         """Return the clock offset with which a range was erased, or `present_s` if it never was.
