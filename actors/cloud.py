@@ -1,112 +1,56 @@
-"""The holder of the cloud's state, and the two ways to call it: through Ray, and in-process.
+"""The cloud actor: it keeps house, and hands what the head publishes to the other nodes."""
 
-A call is a module-level function that takes the state first. Calls run one at a time, so each is
-atomic, and a replica can do all that a round needs of the state in a single one.
-"""
-
-import pickle
 import threading
-from collections.abc import Callable
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
+from pathlib import Path
+from typing import Any
 
 import ray
+from ray.actor import ActorProxy
 
-from crosscam.errors import CrosscamError, UnavailableError
-
-State = TypeVar("State")
-Held = TypeVar("Held", covariant=True)
-Value = TypeVar("Value")
-Arguments = ParamSpec("Arguments")
+from crosscam.camera.roster import Roster
+from crosscam.cloud.publication import Publication, model_unless
+from crosscam.site_folder import SiteFolder
 
 ACTOR_NAME = "cloud"
-CALL_TIMEOUT_S = 20.0
-
-
-class Cloud(Protocol[Held]):
-    """A way to reach the state."""
-
-    def run(
-        self,
-        function: Callable[Concatenate[Held, Arguments], Value],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Value:
-        """Return `function(state, *args, **kwargs)`, or raise the CrosscamError that it raises."""
-
-
-class LocalCloud(Generic[State]):
-    """State in this process."""
-
-    def __init__(self, state: State) -> None:
-        self.state = state
-        self._lock = threading.Lock()
-
-    def run(self, function: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Value:
-        with self._lock:
-            return function(self.state, *args, **kwargs)
 
 
 class CloudActor:
-    """Builds the state from its files, at its start and again after each restart."""
+    """No round waits for it. It has no state but the site's files."""
 
-    def __init__(self, build: Callable[[], Any]) -> None:
-        self._cloud = build()
+    def __init__(self, folder: SiteFolder) -> None:
+        self._folder, self._publication = folder, Publication(folder)
+        threading.Thread(target=_keep_house, args=(folder,), daemon=True).start()
 
-    def run(self, call: bytes) -> Any:
-        """Calls come as bytes, which Ray passes on faster than it serialises objects."""
-        function, args, kwargs = pickle.loads(call)
-        try:
-            return self._cloud.run(function, *args, **kwargs)
-        except CrosscamError as error:
-            return error  # Raised, it would reach the caller wrapped in a traceback.
+    @ray.method
+    def roster(self) -> Roster:
+        return self._publication.roster()
 
+    @ray.method
+    def model_unless(self, held: str) -> bytes | None:
+        return model_unless(self._folder, held)
 
-class RayCloud:
-    """State in a `CloudActor`. While that restarts, a call raises UnavailableError."""
-
-    def __init__(self, actor: Any) -> None:
-        self._actor = actor
-
-    @classmethod
-    def start(cls, build: Callable[[], Cloud[Any]], resources: dict[str, float]) -> "RayCloud":
-        """Start the actor on the node that has `resources`. It lives as long as this process."""
-        actor = ray.remote(CloudActor).options(
-            name=ACTOR_NAME,
-            num_cpus=0,
-            resources=resources,
-            max_restarts=-1,
-            enable_task_events=False,
-        )
-        return cls(actor.remote(build))
-
-    def wait_until_ready(self) -> None:
-        """Return once the actor has built its state."""
-        ray.get(self._actor.__ray_ready__.remote())
-
-    def run(self, function: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Value:
-        call = pickle.dumps((function, args, kwargs), pickle.HIGHEST_PROTOCOL)
-        try:
-            reply = ray.get(self._actor.run.remote(call), timeout=CALL_TIMEOUT_S)
-        except (ray.exceptions.RayActorError, ray.exceptions.GetTimeoutError) as error:
-            raise UnavailableError("the cloud's state did not answer; try again") from error
-        if isinstance(reply, CrosscamError):
-            raise reply
-        return reply
+    @ray.method
+    def model_file(self, path: Path) -> bytes:
+        """Return a file of a backbone or a detector."""
+        return path.read_bytes()
 
 
-class StoreProxy:
-    """Stands for one attribute of the state: each method is one call."""
+def start_cloud_actor(folder: SiteFolder, resources: dict[str, float]) -> "ActorProxy[CloudActor]":
+    """Start the actor, which lives as long as this process. A call waits through its restarts."""
+    actor: Any = ray.remote(CloudActor).options(
+        name=ACTOR_NAME,
+        num_cpus=0,
+        resources=resources,
+        max_restarts=-1,
+        max_task_retries=-1,
+        enable_task_events=False,
+    )
+    return actor.remote(folder)
 
-    def __init__(self, cloud: Cloud[Any], store: str) -> None:
-        self._cloud = cloud
-        self._store = store
 
-    def __getattr__(self, method: str) -> Callable[..., Any]:
-        return lambda *args, **kwargs: self._cloud.run(_call, self._store, method, args, kwargs)
+def _keep_house(folder: SiteFolder) -> None:
+    # Every camera actor imports this module, and needs neither of these.
+    from actors.hosts import RayHosts
+    from crosscam.cloud.housekeeping import keep_house
 
-
-def _call(
-    state: Any, store: str, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
-    return getattr(getattr(state, store), method)(*args, **kwargs)
+    keep_house(RayHosts(folder))

@@ -1,22 +1,30 @@
-"""Running a function where a camera's gallery is: here, or on a node of the cluster."""
+"""Doing work where a camera's gallery is: here, or on a node of the cluster.
+
+Ray is imported only to reach another node. A `node` of None is this machine.
+"""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import contextmanager
+from itertools import islice
 from typing import Any, TypeVar
 
-from crosscam.backbones.config import BackboneConfig
 from crosscam.errors import CrosscamError, UnavailableError
-from crosscam.site_folder import SiteFolder
 
 Value = TypeVar("Value")
 
 
-class Nodes:
-    """A `node` of None is this machine. Ray is imported only to reach another."""
+def on_node(address: str | None = None) -> dict[str, float]:
+    """Return the `resources` that keep an actor or a task on a node, by default on this one."""
+    import ray
 
+    return {f"node:{address or ray.util.get_node_ip_address()}": 0.0001}
+
+
+class Nodes:
     def __init__(self, addresses: dict[str | None, str]) -> None:
         #: The address that each name for a live node stands for.
         self.addresses = addresses
+        self._steppers: dict[str, Any] = {}
 
     @classmethod
     def of_cluster(cls) -> "Nodes":
@@ -34,32 +42,38 @@ class Nodes:
     def reaches(self, node: str | None) -> bool:
         return node is None or node in self.addresses
 
-    def run(self, node: str | None, function: Callable[..., Value], *args: Any) -> Value:
-        (value,) = self.stream(node, _once, function, *args)
-        return value
-
-    def stream(
-        self, node: str | None, generator: Callable[..., Iterator[Value]], *args: Any
-    ) -> Iterator[Value]:
-        """Yield what `generator(*args)` yields on `node`, which keeps only a little ahead."""
+    def run(self, node: str | None, work: Callable[[], Value]) -> Value:
         if node is None:
-            yield from generator(*args)
-            return
-        if not self.reaches(node):
-            raise UnavailableError(f"node {node} is not in the cluster")
+            return work()
         import ray
 
-        from actors.board import on_node
+        with self._reaching(node) as options:
+            task: Any = ray.remote(_do).options(max_retries=0, **options)
+            return ray.get(task.remote(work))
 
-        task = ray.remote(generator).options(
-            num_cpus=0,
-            max_retries=0,
-            resources=on_node(self.addresses[node]),
-            _generator_backpressure_num_objects=2,
-        )
+    def stream(self, node: str | None, work: Callable[[], Iterator[Value]]) -> Iterator[Value]:
+        """Yield what `work()` yields on `node`, which takes each step only when it is asked."""
+        if node is None:
+            yield from work()
+            return
+        import ray
+
+        with self._reaching(node) as options:
+            if node not in self._steppers:
+                self._steppers[node] = ray.remote(_Stepper).options(**options).remote()
+            stepper = self._steppers[node]
+            ray.get(stepper.begin.remote(work))
+            while values := ray.get(stepper.step.remote()):
+                yield from values
+
+    @contextmanager
+    def _reaching(self, node: str) -> Iterator[dict[str, Any]]:
+        import ray
+
+        if not self.reaches(node):
+            raise UnavailableError(f"node {node} is not in the cluster")
         try:
-            for reference in task.remote(*args):
-                yield ray.get(reference)
+            yield {"num_cpus": 0, "resources": on_node(self.addresses[node])}
         except ray.exceptions.RayTaskError as error:
             if isinstance(error.cause, CrosscamError | OSError):
                 raise UnavailableError(f"on node {node}: {error.cause}") from None
@@ -67,17 +81,14 @@ class Nodes:
         except ray.exceptions.RayError as error:
             raise UnavailableError(f"node {node} stopped answering") from error
 
-    def carry(
-        self, node: str | None, backbone: BackboneConfig, files: list[Path], site: SiteFolder
-    ) -> BackboneConfig:
-        """Copy a backbone's files to `node`, and return its settings there."""
-        if node is None or not files:
-            return backbone
-        from actors import model_files
 
-        hashes = model_files.publish({backbone: files})[backbone]
-        return self.run(node, model_files.fetch, backbone, hashes, site)
+def _do(work: Callable[[], Value]) -> Value:
+    return work()
 
 
-def _once(function: Callable[..., Value], *args: Any) -> Iterator[Value]:
-    yield function(*args)
+class _Stepper:
+    def begin(self, work: Callable[[], Iterator[object]]) -> None:
+        self._steps = work()
+
+    def step(self) -> list[object]:
+        return list(islice(self._steps, 1))

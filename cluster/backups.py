@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from actors.nodes import Nodes
 from cluster import run_state
 from cluster.nodes import nodes_of
-from crosscam import reserve
+from crosscam import reserve, site_database
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.database_files import has_content, install, partial_of, require_content, start_partial
 from crosscam.errors import ConflictError, DamagedError, InputError, UnavailableError
@@ -31,6 +32,7 @@ _LEFT_OUT = (
     "*.new",
     "*.damaged",
     "*.broken",
+    "*.lock",
     f"cloud/{reserve.FILE_NAME}",
 )
 
@@ -90,9 +92,12 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
     site.path.mkdir(parents=True, exist_ok=True, mode=0o700)
     with run_state.exclusive(site):
         outcome = Restored(made_at, knew_erasures=_is_there(site.cloud_dir / "erasures.sqlite"))
+        superseded = (
+            site_database.FORMAT_1 if _is_there(site.cloud_dir / site_database.FILE_NAME) else ()
+        )
         for path in _head_files(backup):
             target = site.path / path.relative_to(backup.path)
-            if not _is_there(target):
+            if path.name not in superseded and not _is_there(target):
                 _copy(path, target)
         config = site.load()
         with nodes_of(config, address) as nodes:
@@ -100,13 +105,13 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
                 source, target = backup.gallery_file(name), site.gallery_file(name)
                 if not source.exists():
                     continue
-                if not replace and nodes.run(camera.node, _is_there, target):
+                if not replace and nodes.run(camera.node, partial(_is_there, target)):
                     outcome.kept.append(name)
                     continue
                 require_content(source)
                 for number, chunk in enumerate(_chunks(source)):
-                    nodes.run(camera.node, _append, partial_of(target), chunk, number == 0)
-                nodes.run(camera.node, _install_gallery, target)
+                    nodes.run(camera.node, partial(_append, partial_of(target), chunk, number == 0))
+                nodes.run(camera.node, partial(_install_gallery, target))
                 outcome.restored.append(name)
     return outcome
 
@@ -161,23 +166,23 @@ def _copy(source: Path, target: Path) -> None:
         shutil.copy(source, target)
         return
     require_content(source)
-    partial = start_partial(target)
+    unfinished = start_partial(target)
     try:
-        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(partial)) as copy:
+        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(unfinished)) as copy:
             live.backup(copy)
     except sqlite3.Error as error:
-        partial.unlink()
+        unfinished.unlink()
         raise UnavailableError(f"cannot copy {source}: {error}") from error
     install(target)
 
 
 def _fetch(nodes: Nodes, node: str | None, source: Path, target: Path) -> None:
-    if not nodes.run(node, _is_readable, source):
+    if not nodes.run(node, partial(_is_readable, source)):
         return
     if node is None:
         _copy(source, target)
         return
-    for number, chunk in enumerate(nodes.stream(node, _snapshot, source)):
+    for number, chunk in enumerate(nodes.stream(node, partial(_snapshot, source))):
         _append(target, chunk, number == 0)
 
 
@@ -185,9 +190,12 @@ def _snapshot(source: Path) -> Iterator[bytes]:
     still = source.with_name("snapshot.sqlite")
     try:
         _copy(source, still)
-        yield from _chunks(still)
+        chunks = _chunks(still)
+        first = next(chunks)
     finally:
-        still.unlink(missing_ok=True)
+        still.unlink(missing_ok=True)  # It is read on through the open file, and never left behind.
+    yield first
+    yield from chunks
 
 
 def _chunks(path: Path) -> Iterator[bytes]:

@@ -68,7 +68,7 @@ class ClusterBriefings:
     def follow(self, config: SiteConfig, nodes: Mapping[str, list[str]]) -> None:
         import ray
 
-        from actors import board
+        from actors.nodes import on_node
 
         now = time.monotonic()
         self._told = {node: told for node, told in self._told.items() if node in nodes}
@@ -85,18 +85,19 @@ class ClusterBriefings:
             if known is not config or now >= due:
                 self._told[node] = config, now + _AGAIN_S
                 brief: Any = ray.remote(max_calls=1)(_brief).options(
-                    num_cpus=0, max_retries=0, resources=board.on_node(node)
+                    num_cpus=0, max_retries=0, resources=on_node(node)
                 )
                 self._tasks[node] = brief.remote(nodes[node], Uptime(self._run, now))
 
 
 def _brief(cameras: list[str], uptime: Uptime) -> None:
     """On a Ray that `crosscam node` did not start, no keeper expires removed cameras' galleries."""
-    from actors import board, model_files
+    from actors.head import Head
 
-    roster = board.latest_roster()
-    if duties := duties_folder():
-        config = (model_files.localise(roster) if cameras else roster).config
+    duties = duties_folder()
+    roster = Head().roster(with_models=bool(duties and cameras))
+    if duties:
+        config = roster.config
         write_duties(duties, roster.folder, config, [*filter(config.cameras.get, cameras)])
     elif retention_s := roster.config.retention_s:
         expire_unused(roster.folder, cameras, retention_s, uptime)

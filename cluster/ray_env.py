@@ -18,7 +18,6 @@ NODE_ENV = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:1/",
     "ORT_DISABLE_TELEMETRY": "1",
     "RAY_AUTH_MODE": "token",
-    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "serve_app.intake.middlewares",
     "RAY_SERVE_CONTROLLER_CALLBACK_IMPORT_PATH": "serve_app.steady_time.install",
 }
 
@@ -38,15 +37,11 @@ DEFAULT_ENV = {
     # Actors reserve no GPU, and share whichever the node has.
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
-    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     # At its own 0.1 s, Serve's idle controller takes 4% of a core.
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.3",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
-    "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "30",
     # A round's crops travel in the reply itself, not by way of shared memory.
     "RAY_max_direct_call_object_size": str(2**20),
-    "RAY_SERVE_PROXY_USE_GRPC": "1",
-    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**31 - 1),
     "PYTHONWARNINGS": "ignore:This API is deprecated",
 }
 

@@ -22,11 +22,13 @@ from cluster.ray_start import cluster_ray, embedded_ray
 from cluster.watchdog import end_children, start_again, watching_ray
 from crosscam.backbones import load_backbone
 from crosscam.camera.models import needed_files
+from crosscam.cloud.stores.stores import Stores
 from crosscam.config import ServerConfig, SiteConfig
 from crosscam.errors import ConflictError, InputError, UnavailableError
+from crosscam.files import write_whole
 from crosscam.site_folder import SiteFolder
 from crosscam.site_model import SiteModel
-from serve_app.state import CloudState
+from serve_app.listener import BACKLOG, offering
 
 if TYPE_CHECKING:
     from cluster.supervisor import Supervisor
@@ -42,17 +44,18 @@ _START_PATIENCE_S = 600
 class RunningSite:
     url: str
     supervisor: "Supervisor"
+    #: The folder of Ray's logs and sockets.
+    session: Path
 
     def supervise(self) -> None:
         """Look after the site until a signal interrupts, or the cluster dies."""
         import ray
 
-        session = ray._private.worker.global_worker.node.get_logs_dir_path()
         try:
             for step in itertools.count():
                 self.supervisor.step()
                 if step % _STEPS_BETWEEN_CHORES == 0:
-                    logs.prune(Path(session))
+                    logs.prune(self.session / "logs")
                 time.sleep(_STEP_S)
         except ray.exceptions.RayError as error:
             raise UnavailableError("the Ray cluster has stopped answering") from error
@@ -78,10 +81,12 @@ def running_site(
         stack.enter_context(run_state.exclusive(folder))
         _check_tls(config.server)
         _publish_certificate(folder, config.server)
-        port = free_port(config.server.host, config.server.port if port is None else port)
+        port = config.server.port if port is None else port
+        listener = stack.enter_context(_bound(config.server.host, port))
+        port = listener.getsockname()[1]
         server = config.server.model_copy(update={"port": port})
         config = config.model_copy(update={"server": server})
-        CloudState(folder)  # A store that cannot be opened is one clear error, before Ray starts.
+        Stores(folder).begin_run()  # A damaged store is one clear error, before Ray starts.
         needed_files(config)
         _check_model(folder, config)
 
@@ -89,11 +94,11 @@ def running_site(
         briefings: Briefings
         if address:
             briefings = ClusterBriefings()
-            stack.enter_context(cluster_ray(address))
+            session = stack.enter_context(cluster_ray(address))
         else:
             briefings = EmbeddedBriefings(folder, config)
             keeper = stack.enter_context(briefings.kept())
-            stack.enter_context(embedded_ray(folder))
+            session = stack.enter_context(embedded_ray(folder))
             stack.callback(keeper.stop)  # Before Ray's end, which kills all that began after it.
         stop_on_signals()  # Ray has put in a handler of its own.
         from ray import get_runtime_context, serve
@@ -117,17 +122,17 @@ def running_site(
         if address:
             serve.shutdown()
             stack.callback(serve.shutdown)
-        _start_serve(server)
+        _start_serve()
         deadline = time.monotonic() + _START_PATIENCE_S
         while not supervisor.settled and time.monotonic() < deadline:
             time.sleep(0.1)
             supervisor.step()
-        deploy(folder, config)
+        listener.listen(BACKLOG)
+        stack.enter_context(offering(listener, handover := session / "sockets" / "site"))
+        deploy(folder, server, handover)
         url = _url(server)
-        partial = folder.url_file.with_suffix(".new")
-        partial.write_text(url + "\n")
-        partial.replace(folder.url_file)
-        yield RunningSite(url, supervisor)
+        write_whole(folder.url_file, f"{url}\n".encode(), durable=False)
+        yield RunningSite(url, supervisor, session)
 
 
 def stop_on_signals() -> None:
@@ -136,19 +141,12 @@ def stop_on_signals() -> None:
         signal.signal(number, signal.default_int_handler)
 
 
-def _start_serve(server: ServerConfig) -> None:
+def _start_serve() -> None:
     from ray import serve
 
     # Serve's own notices name an address that may be wrong, and set their logger's level anew.
     logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.WARNING)
-    options: dict = {"host": server.host, "port": server.port}
-    if server.tls:
-        options |= {"ssl_certfile": str(server.tls.certificate), "ssl_keyfile": str(server.tls.key)}
-    serve.start(
-        proxy_location="HeadOnly",
-        http_options=options,
-        logging_config={"log_level": "WARNING", "enable_access_log": False},
-    )
+    serve.start(proxy_location="Disabled", logging_config={"log_level": "WARNING"})
 
 
 def _check_model(folder: SiteFolder, config: SiteConfig) -> None:
@@ -181,14 +179,23 @@ def _publish_certificate(folder: SiteFolder, server: ServerConfig) -> None:
 
 def free_port(host: str, port: int) -> int:
     """Return `port`, or any port in place of 0, if the site can listen there."""
+    with _bound(host, port) as listener:
+        return listener.getsockname()[1]
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """Return a socket that has the port, but refuses connections until it listens."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
-        with socket.create_server((host, port), family=family) as listener:
-            return listener.getsockname()[1]
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
     except (OSError, OverflowError) as error:
+        listener.close()
         raise ConflictError(
             f"cannot listen on {host} port {port} ({error}); choose another with --port"
         ) from None
+    return listener
 
 
 def _url(server: ServerConfig) -> str:

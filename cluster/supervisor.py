@@ -3,18 +3,21 @@
 import itertools
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 import ray
+from ray.actor import ActorHandle, ActorProxy
 
-from actors import board, model_files
-from actors.camera import CameraActor
-from actors.nodes import Nodes
+from actors.camera import CameraActor, start_camera_actor
+from actors.cloud import start_cloud_actor
+from actors.nodes import Nodes, on_node
 from cluster import run_state
 from cluster.briefings import Briefings
 from cluster.placement import Host, place
+from crosscam.backbones.base import file_hash
 from crosscam.camera.models import needed_files
 from crosscam.camera.roster import Roster
+from crosscam.cloud.publication import Publication
 from crosscam.config import SiteConfig
 from crosscam.errors import CrosscamError
 from crosscam.site_folder import SiteFolder
@@ -23,7 +26,7 @@ _REST_S = 10.0
 
 
 class Supervisor:
-    """Owns the camera actors, which end with this process. Ray restarts one that dies."""
+    """Owns the actors, which end with this process. Ray restarts one that dies."""
 
     def __init__(
         self,
@@ -37,7 +40,7 @@ class Supervisor:
         self._warn = warn
         self._names = (f"cameras-{time.time_ns():x}-{number}" for number in itertools.count())
         self._hosts: dict[str, Host] = {}
-        self._actors: dict[str, Any] = {}
+        self._actors: dict[str, ActorProxy[CameraActor]] = {}
         #: The call that each host must answer before the roster counts as applied there.
         self._pending: dict[str, ray.ObjectRef] = {}
         #: When to replace each host that could not start.
@@ -45,9 +48,10 @@ class Supervisor:
         self._stamp = ""
         self._briefings = briefings
         self._config = config
-        self._model_files = self._publish_models(config)
-        board.put("model", folder.model_file.read_bytes() if folder.model_file.exists() else b"")
-        board.publish_roster(self.roster)
+        self._model_files = self._files_for_nodes(config)
+        self._publication = Publication(folder)
+        self._publication.publish(self.roster)
+        self._cloud = start_cloud_actor(folder, on_node())
 
     @property
     def settled(self) -> bool:
@@ -69,10 +73,12 @@ class Supervisor:
         reset = bool(self.roster.established - established)
         if moved or established != self.roster.established:
             cameras = {name: host.cameras for name, host in hosts.items()}
-            self.roster = Roster(
-                self._folder, self._config, cameras, established, self._model_files
-            )
-            board.publish_roster(self.roster)
+            roster = Roster(self._folder, self._config, cameras, established, self._model_files)
+            try:
+                self._publication.publish(roster)
+            except OSError:  # On a full disk, the next step tries again.
+                return
+            self.roster = roster
         if moved or reset:
             self._apply(hosts)
         self._brief(set(addresses.values()))
@@ -87,13 +93,15 @@ class Supervisor:
 
     def _apply(self, hosts: dict[str, Host]) -> None:
         for name in self._hosts.keys() - hosts.keys():
-            ray.kill(self._actors.pop(name))
+            self._end(name)
         for name, host in hosts.items():
             if name not in self._actors:
-                options = {"name": name, "resources": board.on_node(host.node)}
-                self._actors[name] = CameraActor.options(**options).remote(name)  # type: ignore[attr-defined]
+                self._actors[name] = start_camera_actor(name, on_node(host.node))
         self._hosts = hosts
         self._pending = {name: actor.catch_up.remote() for name, actor in self._actors.items()}
+
+    def _end(self, name: str) -> None:
+        ray.kill(cast(ActorHandle, self._actors.pop(name)))
 
     def _collect_replies(self) -> None:
         waiting = list(self._pending.values())
@@ -118,7 +126,7 @@ class Supervisor:
             del self._failed[name]
             if self._hosts.pop(name, None):
                 self._pending.pop(name, None)
-                ray.kill(self._actors.pop(name))
+                self._end(name)
 
     def _reread_cameras(self) -> None:
         stamp = run_state.config_stamp(self._folder)
@@ -129,7 +137,7 @@ class Supervisor:
             written = self._folder.load()
             config = self._config.model_copy(update={"cameras": written.cameras})
             if written.cameras != self._config.cameras:
-                self._model_files = self._publish_models(config)
+                self._model_files = self._files_for_nodes(config)
                 self._config = config
         except CrosscamError as error:
             run_state.mark_refused(self._folder, str(error))
@@ -137,7 +145,8 @@ class Supervisor:
         else:
             run_state.mark_refused(self._folder, None)
 
-    def _publish_models(self, config: SiteConfig) -> dict:
+    def _files_for_nodes(self, config: SiteConfig) -> dict:
         files = needed_files(config)
         remote = any(camera.node for camera in config.cameras.values())
-        return model_files.publish(files) if remote else {}
+        hashed = files.items() if remote else ()
+        return {model: {path: file_hash(path) for path in paths} for model, paths in hashed}

@@ -31,7 +31,7 @@ class Loss(Enum):
     #: Both are errors. A `.made` file beside it says that it has existed, and a `.broken` one
     #: tells of damage that was met since it was opened.
     REFUSE = auto()
-    #: Start empty. After damage, a `.damaged` file beside it says so.
+    #: Start empty. After damage, a `.damaged` file beside it says so. Processes must take turns.
     START_AGAIN = auto()
 
 
@@ -42,6 +42,7 @@ class Database:
         schema: The SQL script that makes format 1.
         version: The format that the caller reads.
         upgrades: For each later format, the statements that lead to it from the one before.
+        synced: Whether a commit also survives a power cut.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Database:
         version: int,
         upgrades: Mapping[int, Sequence[str]] | None = None,
         loss: Loss = Loss.REPORT,
+        synced: bool = True,
     ) -> None:
         self.path = path
         #: Whether a reader kept the last `scrub` from emptying the log.
@@ -58,7 +60,7 @@ class Database:
         #: What a transaction has found wrong with the file, and how to mend it.
         self.damage: str | None = None
         self._schema, self._version, self._upgrades = schema, version, upgrades or {}
-        self._loss = loss
+        self._loss, self._synchronous = loss, "FULL" if synced else "NORMAL"
         self._lock = threading.RLock()
         self._in_transaction = self._scrub_after = False
         try:
@@ -78,6 +80,9 @@ class Database:
             if self._in_transaction:
                 yield self._connection
                 return
+            if self._loss is Loss.START_AGAIN and _identity(self.path) != self._file:
+                self._connection.close()  # Another process has started it again.
+                self._open()
             self._in_transaction, self._scrub_after = True, False
             try:
                 with self._connection:
@@ -89,6 +94,14 @@ class Database:
                 self._in_transaction = False
             if self._scrub_after:
                 self.scrub()
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction in which no other process changes what this one has read."""
+        with self.transaction() as sql:
+            if not sql.in_transaction:
+                sql.execute("BEGIN IMMEDIATE")
+            yield sql
 
     def scrub(self) -> None:
         """Empty the write-ahead log, so that deleted rows are left in no file; see `scrub_due`."""
@@ -128,8 +141,9 @@ class Database:
                 self._connection = sqlite3.connect(
                     path, check_same_thread=False, timeout=_BUSY_MS / 1000
                 )
+                self._file = _identity(path)
                 self._connection.executescript(
-                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                    f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {self._synchronous};"
                     "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;"
                 )
                 self._upgrade(self._connection)
@@ -180,3 +194,10 @@ class Database:
         self.path.unlink()
         self._open()
         return message
+
+
+def _identity(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None

@@ -40,11 +40,11 @@ def start_partial(path: Path) -> Path:
     return partial
 
 
-def install(path: Path) -> None:
+def install(path: Path, finished: Path | None = None) -> None:
     """Put a finished database in place. An old write-ahead log would corrupt it."""
     for suffix in ("-wal", "-shm"):
         path.with_name(path.name + suffix).unlink(missing_ok=True)
-    partial_of(path).replace(path)
+    (finished or partial_of(path)).replace(path)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

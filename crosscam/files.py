@@ -2,27 +2,44 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 
 def write_whole(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Replace an owner-only file, so that a reader finds the old content or all of the new."""
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    partial = path.with_name(f"{path.name}.{os.getpid()}.new")
+    with replacing({path: content}, durable=durable):
+        pass
+
+
+@contextmanager
+def replacing(files: Mapping[Path, bytes | None], *, durable: bool = True) -> Iterator[None]:
+    """Write owner-only files aside, and put them in place on leaving. None deletes a file."""
+    writer = f"{os.getpid()}-{threading.get_ident()}"
+    aside = {path: path.with_name(f"{path.name}.{writer}.new") for path in files}
     try:
-        partial.touch(mode=0o600)
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            if durable:
-                os.fsync(file)
-        partial.replace(path)
+        for path, content in files.items():
+            if content is not None:
+                path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                aside[path].touch(mode=0o600)
+                with aside[path].open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    if durable:
+                        os.fsync(file)
+        yield
+        for path, content in files.items():
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                aside[path].replace(path)
     finally:
-        partial.unlink(missing_ok=True)
-    if durable:
-        with _opened(path.parent) as folder:
+        for partial in aside.values():
+            partial.unlink(missing_ok=True)
+    for parent in {path.parent for path in files} if durable else ():
+        with opened(parent) as folder:
             os.fsync(folder)
 
 
@@ -30,7 +47,7 @@ def write_whole(path: Path, content: bytes, *, durable: bool = True) -> None:
 def using(folder: Path) -> Iterator[None]:
     """Mark a folder as in use, once whoever has it `alone` is done. Several may use it at once."""
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with _opened(folder) as descriptor:
+    with opened(folder) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_SH)
         yield
 
@@ -38,7 +55,7 @@ def using(folder: Path) -> Iterator[None]:
 @contextmanager
 def alone(folder: Path) -> Iterator[bool]:
     """Keep all others out of a folder and yield True, or yield False if it is in use."""
-    with _opened(folder) as descriptor:
+    with opened(folder) as descriptor:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             free = True
@@ -48,7 +65,8 @@ def alone(folder: Path) -> Iterator[bool]:
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[int]:
+def opened(folder: Path) -> Iterator[int]:
+    """Yield a folder's descriptor. A lock on it ends with the block."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         yield descriptor

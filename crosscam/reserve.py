@@ -14,15 +14,14 @@ _LAST_SHARE = 0.25
 
 
 class Reserve:
-    """It is empty until `refill`. One thread uses it at a time."""
+    """It is empty until `refill`."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
-        self._full_bytes = self._size()
 
     def refill(self, full_bytes: int, leave_free_bytes: int) -> None:
         """Bring it to `full_bytes`, as far as the disk has room beyond `leave_free_bytes`."""
-        self._full_bytes, size = full_bytes, self._size()
+        size = self._size()
         spare = self._free() - max(leave_free_bytes, 2 * _HEADROOM_BYTES)
         file = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
@@ -38,16 +37,16 @@ class Reserve:
         if size := self._size():
             self._release(min(_HEADROOM_BYTES - self._free(), size))
 
-    def require_room(self, size_bytes: int) -> None:
+    def require_room(self, size_bytes: int, full_bytes: int) -> None:
         """Free what it takes to store this much, or refuse: in the log and then in its file."""
         lacking = _HEADROOM_BYTES + 2 * size_bytes - self._free()
-        if lacking > max(self._size() - _LAST_SHARE * self._full_bytes, 0):
+        if lacking > max(self._size() - _LAST_SHARE * full_bytes, 0):
             raise StorageFullError("the head's disk is full, and its reserve is used up")
         self._release(lacking)
 
     def _release(self, size_bytes: int) -> None:
         if size_bytes > 0:
-            os.truncate(self._path, self._size() - size_bytes)
+            os.truncate(self._path, max(self._size() - size_bytes, 0))
 
     def _size(self) -> int:
         return self._path.stat().st_size if self._path.exists() else 0

@@ -96,7 +96,7 @@ class RetentionClock:
         self._state = state
         gap_s = time.time() - state.skew - state.steady
         if uptime and state.uptime and uptime.run == state.uptime.run:
-            self._read_at -= uptime.seconds - state.uptime.seconds
+            self._saved_at = self._read_at = self._read_at - uptime.seconds + state.uptime.seconds
         elif gap_s > LONGEST_PLAIN_GAP_S:
             self._jump(gap_s, gap_s=gap_s, held_until=state.running_s + HOLD_S)
         else:

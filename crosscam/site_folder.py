@@ -11,6 +11,7 @@ from pathlib import Path
 
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.config_file import read_config
+from crosscam.files import write_whole
 
 GALLERY_FILE = "gallery.sqlite"
 
@@ -86,10 +87,7 @@ class SiteFolder:
         lasting = settings.model_dump(include={"node", "zone", "clock_offset_s"})
         marker, text = self._marker(camera), json.dumps({camera: lasting})
         if not marker.exists() or marker.read_text() != text:
-            marker.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            partial = self.cloud_dir / "gallery.new"
-            partial.write_text(text)
-            partial.replace(marker)
+            write_whole(marker, text.encode(), durable=False)
 
     def forget_gallery(self, camera: str) -> None:
         """Let a camera whose gallery is gone start an empty one."""
@@ -117,7 +115,8 @@ class SiteFolder:
 
     def _markers(self) -> set[str]:
         folder = self.cloud_dir / "galleries"
-        return set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
+        names = os.listdir(folder) if folder.is_dir() else ()  # noqa: PTH208
+        return {name for name in names if not name.endswith(".new")}
 
     def _marker(self, camera: str) -> Path:
         return self.cloud_dir / "galleries" / _file_name(camera)

@@ -1,27 +1,31 @@
 """The HTTP application, built from routers. It runs the same in a Serve replica and in a test."""
 
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
 
-from actors.cloud import StoreProxy
+from crosscam.access.users import UserStore
 from crosscam.client.site_models import Health
-from serve_app import (
-    camera_routes,
-    condition_routes,
-    erasure_routes,
-    metrics,
-    model_routes,
-    search_routes,
-    site_routes,
-)
-from serve_app.access.install import install
-from serve_app.context import SiteContext
+from crosscam.cloud.cloud import Cloud
+from crosscam.site_database import open_site_database
+from serve_app import camera_routes, case_routes, console, model_routes, search_routes, site_routes
+from serve_app.access import session_routes, user_routes
+from serve_app.access.gate import Gate
 from serve_app.problems import RESPONSES, handle_errors
 
+_ROUTES = (
+    search_routes,
+    camera_routes,
+    site_routes,
+    model_routes,
+    session_routes,
+    user_routes,
+    case_routes,
+    console,
+)
 
-def create_app(site: SiteContext) -> FastAPI:
+
+def create_app(cloud: Cloud) -> FastAPI:
     """Return the application for one site."""
     app = FastAPI(
         title="crosscam",
@@ -34,17 +38,9 @@ def create_app(site: SiteContext) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.site = site
+    app.state.cloud = cloud
     handle_errors(app)
-    for routes in (
-        search_routes,
-        camera_routes,
-        site_routes,
-        model_routes,
-        erasure_routes,
-        condition_routes,
-        metrics,
-    ):
+    for routes in _ROUTES:
         app.include_router(routes.router)
 
     @app.get("/healthz", tags=["site"])
@@ -52,8 +48,7 @@ def create_app(site: SiteContext) -> FastAPI:
         """Say that a replica is serving. It needs no credential."""
         return Health(ok=True)
 
-    stores: dict[str, Any] = {
-        name: StoreProxy(site.cloud, name) for name in ("users", "audit", "cases", "changes")
-    }
-    install(app, **stores, limits=site.config.limits)
+    # With a connection of its own, the gate never waits for a write.
+    users = UserStore(open_site_database(cloud.network.folder.cloud_dir))
+    app.add_middleware(Gate, users=users, limits=cloud.network.config.limits)
     return app

@@ -1,7 +1,6 @@
 """The routes for cameras: their health, adding sightings, and browsing them."""
 
 import asyncio
-import time
 from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Any
@@ -12,22 +11,19 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from crosscam.access.roles import User
 from crosscam.client.arrow import check_rows, read_stream
 from crosscam.client.site_models import CameraInfo, IngestReply, NewSightings, Refusal, Sighting
 from crosscam.client.wire import ARROW_STREAM
-from crosscam.cloud.searches import Copy
 from crosscam.errors import ConflictError, InputError, UnavailableError
-from crosscam.monitoring.events import BrowseEvent
 from crosscam.records.provenance import with_backbone
 from crosscam.records.validation import table_from_rows
 from serve_app.access import Ingester, Operator, Viewer
-from serve_app.capacity import MOST_BATCHES
-from serve_app.context import Site, SiteContext, moment, shown
-from serve_app.state import CloudState
+from serve_app.context import TheCloud
 
 router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
 
+#: Of the requests that a replica works on. The other places are kept for searches.
+MOST_BATCHES = 16
 _batches = asyncio.Semaphore(MOST_BATCHES)
 
 
@@ -39,26 +35,9 @@ def _ingest_body() -> dict[str, Any]:
 
 
 @router.get("")
-def list_cameras(user: Viewer, site: Site) -> list[CameraInfo]:
+def list_cameras(user: Viewer, cloud: TheCloud) -> list[CameraInfo]:
     """Return each camera's health, size and last sighting."""
-    config = site.config
-    offsets: dict[str, float] = {}
-    for clock in model.clocks if (model := site.model()) else ():
-        offsets[clock.camera] = offsets.get(clock.camera, 0.0) + clock.offset_s
-    return [
-        CameraInfo(
-            name=status.name,
-            healthy=status.up and status.problem is None,
-            problem=status.problem,
-            sightings=status.sightings if status.up else None,
-            last_sighting=moment(status.last_time),
-            zone=config.zone_of(status.name),
-            position=config.cameras[status.name].position,
-            clock_offset_s=offsets.get(status.name),
-        )
-        for status in site.network.status()
-        if user.sees(status.name) and status.name in config.cameras
-    ]
+    return cloud.cameras.visible(user)
 
 
 @router.post("/{camera:path}/sightings", openapi_extra=_ingest_body())
@@ -67,7 +46,7 @@ async def add_sightings(
     request: Request,
     response: Response,
     user: Ingester,
-    site: Site,
+    cloud: TheCloud,
     fingerprint: Annotated[
         str | None, Query(description="The backbone that made the embeddings, to be checked.")
     ] = None,
@@ -81,10 +60,9 @@ async def add_sightings(
         raise UnavailableError(f"{MOST_BATCHES} batches are being stored already; try again")
 
     def store() -> IngestReply:
-        site.check_camera(user, camera)
-        table = _read_batch(site, body, kind)
-        added = site.network.add(
-            camera, with_backbone(table, fingerprint) if fingerprint else table
+        table = _read_batch(body, kind, cloud.network.config.limits.batch_rows)
+        added = cloud.cameras.add(
+            user, camera, with_backbone(table, fingerprint) if fingerprint else table
         )
         reply = IngestReply(
             stored=added.stored,
@@ -105,29 +83,16 @@ async def add_sightings(
 def recent_sightings(
     camera: str,
     user: Operator,
-    site: Site,
+    cloud: TheCloud,
     before: Annotated[datetime | None, Query(description="Only sightings before this.")] = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 24,
     sighting_id: Annotated[str | None, Query(alias="id", description="Only this one.")] = None,
 ) -> list[Sighting]:
     """Return a camera's latest sightings with their crops, newest first. It is audited."""
-    site.check_camera(user, camera)
-    began = time.time()
-    if sighting_id is None:
-        crops = site.network.recent(camera, site.seconds(before, camera), limit)
-    else:
-        crops = [site.network.get(camera, sighting_id).crop]
-    event = BrowseEvent(len(crops), sum(len(crop.image or b"") for crop in crops))
-    places = [
-        Copy(0, 0, camera, crop.id, crop.time, crop.arrival or began, None, "", None)
-        for crop in crops
-    ]
-    site.cloud.run(_record_browsing, user, camera, event, began, places)
-    return [Sighting(**shown(crop)) for crop in crops]
+    return cloud.cameras.browse(user, camera, before, limit, sighting_id)
 
 
-def _read_batch(site: SiteContext, body: bytes, content_type: str) -> pa.Table:
-    most_rows = site.config.limits.batch_rows
+def _read_batch(body: bytes, content_type: str, most_rows: int) -> pa.Table:
     media_type = content_type.partition(";")[0].strip().lower()
     if media_type == ARROW_STREAM:
         return read_stream(body, most_rows)
@@ -139,11 +104,3 @@ def _read_batch(site: SiteContext, body: bytes, content_type: str) -> pa.Table:
         raise RequestValidationError(error.errors(include_input=False)) from None
     check_rows(len(rows), most_rows)
     return table_from_rows([dict(row, box=row.box and list(row.box)) for row in rows])
-
-
-def _record_browsing(
-    state: CloudState, user: User, camera: str, event: BrowseEvent, began: float, crops: list[Copy]
-) -> None:
-    state.erasures.refuse_erased(began, crops)
-    state.audit.record(user.name, "browse", camera=camera, crops=event.crops)
-    state.metrics.record([event])

@@ -1,101 +1,85 @@
-"""The application on Ray Serve, with the state actor behind it. All of it runs on the head."""
+"""The application on Ray Serve, which starts, checks and replaces its replicas on the head."""
 
+import asyncio
 import gc
-import os
-import threading
 from collections.abc import Callable
-from functools import partial
+from pathlib import Path
 from typing import Any
 
+import grpc
 import ray
-from fastapi import FastAPI
+import uvicorn
 from ray import serve
-from ray._common.network_utils import build_address
-from ray._common.tls_utils import add_port_to_grpc_server
-from ray.serve._private import replica
 
-from actors import board
-from actors.cloud import LocalCloud, RayCloud
-from actors.network import Network
-from crosscam.config import SiteConfig
-from crosscam.errors import CrosscamError, UnavailableError
+from actors.hosts import RayHosts
+from actors.nodes import on_node
+from crosscam.cloud.cloud import Cloud
+from crosscam.config import ServerConfig
 from crosscam.site_folder import SiteFolder
+from serve_app import listener
 from serve_app.app import create_app
-from serve_app.capacity import MOST_ONGOING, MOST_QUEUED
-from serve_app.context import SiteContext
-from serve_app.housekeeping import Housekeeper
-from serve_app.state import CloudState
 
 APPLICATION = "crosscam"
+_GRACE_S = 3
 
 
-@serve.ingress()
 class Api:
     """One replica."""
 
-    def __init__(self, folder: SiteFolder, cloud: RayCloud) -> None:
-        _listen_on_this_node_only()
-        self._app = create_app(SiteContext(folder, Network.connect(), cloud, _run_apart))
+    async def __init__(self, folder: SiteFolder, server: ServerConfig, port: Path) -> None:  # type: ignore[misc]
+        _keep_grpc_on_this_node()
+        cloud = await asyncio.to_thread(lambda: Cloud(RayHosts(folder)))
+        settings = uvicorn.Config(
+            create_app(cloud),
+            lifespan="off",
+            log_config=None,
+            # Paths name cameras and searches; the audit log is the record of who asked for what.
+            access_log=False,
+            server_header=False,
+            backlog=listener.BACKLOG,
+            timeout_keep_alive=90,
+            timeout_graceful_shutdown=_GRACE_S,
+            ssl_certfile=server.tls.certificate if server.tls else None,
+            ssl_keyfile=server.tls.key if server.tls else None,
+        )
+        self._server = uvicorn.Server(settings)
+        self._serving = asyncio.create_task(self._server.serve([listener.take(port)]))
+        while not (self._server.started or self._serving.done()):
+            await asyncio.sleep(0.01)
         gc.freeze()  # A full collection of all that was imported would stall a round.
 
-    def __serve_build_asgi_app__(self) -> FastAPI:
-        return self._app
+    async def check_health(self) -> None:
+        if self._serving.done():
+            raise RuntimeError("the HTTP server has ended") from self._serving.exception()
+
+    async def __del__(self) -> None:
+        self._server.should_exit = True
+        await self._serving
 
 
-def deploy(folder: SiteFolder, config: SiteConfig) -> None:
-    """Start the state actor and the replicas, and return once they serve.
-
-    Call it on the head, after the cameras and Serve have started, from a process that lives as
-    long as the site.
-    """
-    here = board.this_node()
-    cloud = RayCloud.start(partial(_open_state, folder), here)
+def deploy(folder: SiteFolder, server: ServerConfig, port: Path) -> None:
+    """Start the replicas, and return once they serve the socket that is offered at `port`."""
     api = serve.deployment(
         Api,
         name="api",
-        num_replicas=config.server.replicas,
-        ray_actor_options={"num_cpus": 0, "resources": here},
-        max_ongoing_requests=MOST_ONGOING,
-        max_queued_requests=MOST_QUEUED,
+        num_replicas=server.replicas,
+        ray_actor_options={"num_cpus": 0, "resources": on_node()},
         health_check_period_s=2,
         graceful_shutdown_wait_loop_s=0.2,
-        graceful_shutdown_timeout_s=5,
-        # Paths name cameras and searches; the audit log is the record of who asked for what.
-        logging_config={"enable_access_log": False},
+        graceful_shutdown_timeout_s=_GRACE_S + 2,
     )
-    serve.run(api.bind(folder, cloud), name=APPLICATION)
-    cloud.wait_until_ready()
+    serve.run(api.bind(folder, server, port), name=APPLICATION, route_prefix=None)
 
 
-def _listen_on_this_node_only() -> None:
-    """Serve is about to open this replica's gRPC port on all interfaces, and has no setting."""
-    address = build_address(ray.util.get_node_ip_address(), 0)
-    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, address)
+def _keep_grpc_on_this_node() -> None:
+    """Serve is about to open a gRPC port on all interfaces for this replica, and has no setting."""
+    host = ray.util.get_node_ip_address()
+    address = f"[{host}]:0" if ":" in host else f"{host}:0"
 
+    def here(add_port: Callable[..., int]) -> Callable[..., int]:
+        return lambda server, _, *credentials: add_port(server, address, *credentials)
 
-def _open_state(folder: SiteFolder) -> LocalCloud[CloudState]:
-    cloud = LocalCloud(CloudState(folder))
-    site = SiteContext(folder, Network.connect(), cloud, _run_apart)
-    Housekeeper(site).start()
-    threading.Thread(target=site.fitter.keep_fitted, name="fitting", daemon=True).start()
-    return cloud
-
-
-def _run_apart(function: Callable[..., Any], *args: Any) -> Any:
-    """Run a function at low priority, in a process that then ends and gives back its memory."""
-    task = ray.remote(num_cpus=0, resources=board.this_node(), max_retries=0, max_calls=1)(
-        _at_low_priority
-    )
-    try:
-        return ray.get(task.remote(function, *args))
-    except ray.exceptions.RayTaskError as error:
-        if isinstance(error.cause, CrosscamError):
-            raise error.cause from None
-        raise
-    except ray.exceptions.RayError as error:
-        raise UnavailableError("the process that did the work died; try a smaller one") from error
-
-
-def _at_low_priority(function: Callable[..., Any], *args: Any) -> Any:
-    os.nice(19)
-    return function(*args)
+    kind: Any
+    for kind in grpc.aio.Server.__subclasses__():
+        kind.add_insecure_port = here(kind.add_insecure_port)
+        kind.add_secure_port = here(kind.add_secure_port)

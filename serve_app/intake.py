@@ -1,21 +1,18 @@
-"""Middleware for Serve's proxy: a request takes a replica's place only once its body is whole.
-
-The proxy alone would give a place to an upload that has stalled, and buffer bodies without bound.
-"""
+"""Reading requests' bodies within the site's limits of size, time and memory."""
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
-from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message, Receive
 
-from crosscam.access.limits import MIB, RequestLimits
-from crosscam.errors import CrosscamError, TooSlowError, UnavailableError
-from serve_app.limits import check_size, replaying
-from serve_app.problems import problem
+from crosscam.access.limits import MIB, RequestLimits, check_json
+from crosscam.errors import InputError, TooLargeError, TooSlowError, UnavailableError
 
 #: How long a body may pause, and how long when another needs its room.
 SILENCE_S, CROWDED_SILENCE_S = 30.0, 2.0
@@ -34,34 +31,41 @@ class _Body:
 class Intake:
     """Holds at most two of the largest bodies' worth, from their first byte to their reply."""
 
-    def __init__(self, app: ASGIApp, limits: RequestLimits) -> None:
-        self._app = app
+    def __init__(self, limits: RequestLimits) -> None:
         self._limits = limits
         self._arriving: set[_Body] = set()
         self._held_bytes = 0
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+    @asynccontextmanager
+    async def body(
+        self, headers: Headers, receive: Receive, most_bytes: int
+    ) -> AsyncIterator[Receive]:
+        """Read and check a body before any parser sees it. Yield a `receive` that hands it over."""
+        if headers.get("content-encoding", "identity") != "identity":
+            raise InputError("a compressed body is not accepted; send it without Content-Encoding")
+        declared = headers.get("content-length", "")
+        _check_size(float(declared) if declared.isdecimal() else 0, most_bytes)
         body = _Body(asyncio.timeout(SILENCE_S))
+
+        async def replay() -> Message:
+            if body.chunks:
+                return {"type": "http.request", "body": body.chunks.pop(), "more_body": False}
+            return await receive()
+
         try:
-            await self._collect(body, Headers(scope=scope), receive)
-        except CrosscamError as error:
-            self._drop(body)
-            refusal = problem(error.status, str(error))
-            if isinstance(error, TooSlowError):
-                refusal.headers["connection"] = "close"
-            await refusal(scope, receive, send)
-        except ClientDisconnect:
-            return
-        else:
-            await self._app(scope, replaying(body.chunks, receive), send)
+            await self._collect(body, receive, most_bytes)
+            body.chunks = [b"".join(body.chunks)]
+            if body.size and "json" in headers.get("content-type", "json").lower():
+                if body.size < MIB:
+                    check_json(body.chunks[0], self._limits)
+                else:
+                    await run_in_threadpool(check_json, body.chunks[0], self._limits)
+            yield replay
         finally:
             self._drop(body)
 
-    async def _collect(self, body: _Body, headers: Headers, receive: Receive) -> None:
-        most_bytes, now = self._limits.body_mib * MIB, asyncio.get_running_loop().time
-        check_size(headers, 0, most_bytes)
+    async def _collect(self, body: _Body, receive: Receive, most_bytes: int) -> None:
+        now = asyncio.get_running_loop().time
         deadline, more = now() + self._limits.body_s, True
         self._arriving.add(body)
         try:
@@ -75,7 +79,7 @@ class Intake:
                         raise TimeoutError
                     more = message.get("more_body", False)
                     self._add(body, message.get("body", b""))
-                    check_size(headers, body.size, most_bytes)
+                    _check_size(body.size, most_bytes)
         except TimeoutError:
             raise TooSlowError(
                 f"the body stopped coming, or took over {self._limits.body_s:g} s; send it again"
@@ -109,8 +113,6 @@ class Intake:
         body.size = 0
 
 
-def middlewares() -> list[Middleware]:
-    """Serve's proxy calls this at its start; `cluster/ray_env.py` names it."""
-    from actors import board
-
-    return [Middleware(Intake, limits=board.latest_roster().config.limits)]
+def _check_size(size: float, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise TooLargeError(f"the body is larger than the limit of {most_bytes:,} bytes")

@@ -16,6 +16,12 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     507: {"model": Problem, "description": "The disk is full."},
 }
 _MOST_CHARACTERS = 1000
+_HINTS = {
+    401: {"www-authenticate": "Bearer"},
+    408: {"connection": "close"},
+    429: {"retry-after": "1"},
+    503: {"retry-after": "1"},
+}
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -37,5 +43,4 @@ def handle_errors(app: FastAPI) -> None:
 def problem(status: int, detail: str) -> Response:
     """Return a refusal."""
     body = json.dumps({"detail": " ".join(detail[:_MOST_CHARACTERS].splitlines())})
-    headers = {"retry-after": "1"} if status in (429, 503) else None
-    return Response(body, status, headers, "application/json")
+    return Response(body, status, _HINTS.get(status), "application/json")

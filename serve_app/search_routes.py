@@ -13,55 +13,54 @@ from crosscam.client.models import (
     SearchRequest,
     Shares,
 )
-from serve_app import search_state, searches
 from serve_app.access import Operator
-from serve_app.context import Site
+from serve_app.context import TheCloud
 
 router = APIRouter(prefix="/v1/searches", tags=["searches"])
 
 
 @router.post("", status_code=201)
-def start_search(body: SearchRequest, user: Operator, site: Site) -> RoundReply:
+def start_search(body: SearchRequest, user: Operator, cloud: TheCloud) -> RoundReply:
     """Start a search and return its first round."""
-    return searches.start_search(site, user, body)
+    return cloud.searches.start(user, body)
 
 
 @router.post("/{search_id}/rounds")
-def next_round(search_id: str, body: RoundRequest, user: Operator, site: Site) -> RoundReply:
+def next_round(search_id: str, body: RoundRequest, user: Operator, cloud: TheCloud) -> RoundReply:
     """Send confirmations and rejections, and get the next round. It is safe to retry."""
-    return searches.next_round(site, user, search_id, body)
+    return cloud.searches.next_round(user, search_id, body)
 
 
 @router.post("/{search_id}/answers")
-def answer(search_id: str, body: Answers, user: Operator, site: Site) -> SearchInfo:
+def answer(search_id: str, body: Answers, user: Operator, cloud: TheCloud) -> SearchInfo:
     """Record verdicts without running a round. The next round uses them."""
-    return searches.answer(site, user, search_id, body)
+    return cloud.searches.answer(user, search_id, body)
 
 
 @router.get("")
-def list_searches(user: Operator, site: Site) -> list[SearchInfo]:
+def list_searches(user: Operator, cloud: TheCloud) -> list[SearchInfo]:
     """Return the open searches that the caller may open, newest first."""
-    return site.cloud.run(search_state.visible, user)
+    return cloud.searches.visible(user)
 
 
 @router.get("/{search_id}")
 def read_search(
     search_id: str,
     user: Operator,
-    site: Site,
+    cloud: TheCloud,
     images: Annotated[bool, Query(description="Include the crops.")] = True,
 ) -> SearchDetail:
     """Return a search with all of its results so far. No camera is asked."""
-    return searches.read_search(site, user, search_id, images=images)
+    return cloud.searches.read(user, search_id, images=images)
 
 
 @router.put("/{search_id}/shares")
-def share_search(search_id: str, body: Shares, user: Operator, site: Site) -> SearchInfo:
+def share_search(search_id: str, body: Shares, user: Operator, cloud: TheCloud) -> SearchInfo:
     """Set who, besides its owner, may open a search."""
-    return site.cloud.run(search_state.share, user, search_id, body.users)
+    return cloud.searches.share(user, search_id, body.users)
 
 
 @router.delete("/{search_id}", status_code=204)
-def close_search(search_id: str, user: Operator, site: Site) -> None:
+def close_search(search_id: str, user: Operator, cloud: TheCloud) -> None:
     """Close a search, and drop the cloud's copies of its crops."""
-    site.cloud.run(search_state.close, user, search_id)
+    cloud.searches.close(user, search_id)

@@ -1,52 +1,52 @@
-"""The route for the site's description."""
+"""The routes for the site as a whole."""
 
 from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from crosscam.access.roles import User
-from crosscam.client.site_models import FittingInfo, ModelInfo, SiteInfo
-from crosscam.client.wire import SightingRef
-from serve_app.access import Viewer
-from serve_app.context import Site, SiteContext
-from serve_app.queries import LIVE_STRATEGIES
+from crosscam.client.site_models import (
+    Condition,
+    EraseReply,
+    EraseRequest,
+    SiteInfo,
+    TrustReply,
+    TrustRequest,
+)
+from serve_app.access import Admin, Monitor, Viewer
+from serve_app.context import TheCloud
 
-router = APIRouter(prefix="/v1", tags=["site"])
-
-
-def describe_site(site: SiteContext, user: User) -> SiteInfo:
-    """Return the site as far as the user may see it."""
-    config = site.config
-    return SiteInfo(
-        name=config.name,
-        zone=config.zone,
-        simulated=config.simulated,
-        backbone=site.backbone.fingerprint.partition("@")[0],
-        fingerprint=site.backbone.fingerprint,
-        budget=config.search.budget,
-        strategy=config.search.strategy.name,
-        strategies=LIVE_STRATEGIES,
-        model=_visible(site.models.info(), user),
-        fitting=_fitting(site, user),
-        sample_queries=[
-            SightingRef(**dict(query)) for query in config.sample_queries if user.sees(query.camera)
-        ],
-    )
+router = APIRouter()
 
 
-@router.get("/site")
-def read_site(user: Viewer, site: Site) -> SiteInfo:
+@router.get("/v1/site", tags=["site"])
+def read_site(user: Viewer, cloud: TheCloud) -> SiteInfo:
     """Return the site's settings, its model with the links and clock faults, and its fits."""
-    return describe_site(site, user)
+    return cloud.overview.site(user)
 
 
-def _visible(info: ModelInfo | None, user: User) -> ModelInfo | None:
-    if info:
-        info.cameras = [camera for camera in info.cameras if user.sees(camera)]
-        info.links = [k for k in info.links if user.sees(k.source) and user.sees(k.target)]
-        info.clocks = [clock for clock in info.clocks if user.sees(clock.camera)]
-    return info
+@router.get("/v1/conditions", tags=["site"])
+def list_conditions(_: Admin, cloud: TheCloud) -> list[Condition]:
+    """Return what needs attention: doubtful clocks, damaged files, a refused `site.yaml`."""
+    return cloud.overview.conditions()
 
 
-def _fitting(site: SiteContext, user: User) -> FittingInfo:
-    """When the site fits, and how that ends, tells of all cameras' galleries."""
-    info = site.fitter.info()
-    return info if user.cameras is None else FittingInfo(state=info.state)
+@router.post("/v1/clock/trust", tags=["site"])
+def trust_clock(body: TrustRequest, user: Admin, cloud: TheCloud) -> TrustReply:
+    """Say that the clocks are right. Expiry that was held after a long stop goes ahead."""
+    return cloud.overview.trust_clocks(user, body.node)
+
+
+@router.post("/v1/erasures", tags=["erasure"])
+def erase(body: EraseRequest, user: Admin, cloud: TheCloud) -> EraseReply:
+    """Erase sightings, their vectors and the cloud's copies, for good. Saved cases keep theirs.
+
+    A camera that does not answer erases when it returns. A search that started from an erased
+    sighting is closed.
+    """
+    return cloud.erasing.erase(user, body)
+
+
+@router.get("/metrics", tags=["monitoring"], response_class=PlainTextResponse)
+def metrics(_: Monitor, cloud: TheCloud) -> PlainTextResponse:
+    """The whole site's metrics, whichever replica answers, in Prometheus's text format."""
+    return PlainTextResponse(cloud.overview.metrics(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -4,46 +4,50 @@ from contextlib import ExitStack
 
 from starlette.testclient import TestClient
 
-from actors.cloud import LocalCloud
-from actors.network import Network
 from crosscam.access.roles import User
 from crosscam.client.client import Client
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
+from crosscam.cloud.cloud import Cloud
+from crosscam.cloud.hosts import LocalHosts
+from crosscam.cloud.housekeeping import Housekeeper
+from crosscam.cloud.stores.stores import Stores
 from serve_app.app import create_app
-from serve_app.context import SiteContext
-from serve_app.housekeeping import Housekeeper
-from serve_app.state import CloudState
 
 
 class LocalSite(ExitStack):
-    """Two replicas over one state. `admin` talks to the first; `truth` is the simulator's."""
+    """`admin` talks to its first replica; `truth` is the simulator's."""
 
-    def __init__(self, folder, truth, **settings):
+    def __init__(self, folder, truth, cameras_of=None, **settings):
         super().__init__()
-        self.folder, self.truth = folder, truth
+        self.folder, self.truth, self._settings = folder, truth, settings
         config = folder.load().model_copy(update=settings)
         self.cameras = list(config.cameras)
-        self.network = Network.local(folder, config)
-        self.callback(self.network.hosts.close)
-        self.offline = self.network.hosts.offline
-        self.cloud = LocalCloud(CloudState(folder))
-        self.context = SiteContext(folder, self.network, self.cloud)
-        self.context.push_model()
-        self.housekeeper = Housekeeper(self.context)
+        Stores(folder).begin_run()
+        self.hosts = LocalHosts(folder, config, cameras_of)
+        self.callback(self.hosts.close)
+        self.offline = self.hosts.offline
+        self.cloud = Cloud(self.hosts)
+        self.network, self.stores = self.cloud.network, self.cloud.stores
+        self.housekeeper = Housekeeper(self.cloud)
         self.token = folder.token_file.read_text().strip()
-        self.http = self.replica(self.context)
+        self.http = self.replica(self.cloud)
         self.admin = self.client()
 
-    @property
-    def state(self):
-        return self.cloud.state
+    def reload(self):
+        """Take up an edited site.yaml, as a served site does."""
+        self.hosts.configure(self.folder.load().model_copy(update=self._settings))
+        self.cameras = list(self.network.names())
 
-    def replica(self, context=None):
+    def camera(self, name):
+        return self.hosts.by_name[self.hosts.roster.host_of[name]]._cameras[name]
+
+    def replica(self, cloud=None):
         """Return an HTTP client, signed in as the admin, of one more replica."""
-        app = create_app(context or SiteContext(self.folder, self.network, self.cloud))
         headers = {"authorization": f"Bearer {self.token}"}
-        return self.enter_context(TestClient(app, headers=headers))
+        return self.enter_context(
+            TestClient(create_app(cloud or Cloud(self.hosts)), headers=headers)
+        )
 
     def client(self, token=None, http=None):
         return Client("http://testserver", token or self.token, retries=0, http=http or self.http)
@@ -53,8 +57,11 @@ class LocalSite(ExitStack):
         issued = self.admin.add_user(User(name=name, role=role, cameras=cameras))
         return self.client(issued.token)
 
-    def restart_state(self):
-        self.cloud.state = CloudState(self.folder)
+    def restart_cloud(self):
+        """Replace all that the cloud holds in memory, as when its processes are killed."""
+        self.cloud = self.http.app.state.cloud = Cloud(self.hosts)
+        self.network, self.stores = self.cloud.network, self.cloud.stores
+        self.housekeeper = Housekeeper(self.cloud)
 
 
 def photo_request(truth, number=0, **fields):

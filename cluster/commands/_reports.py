@@ -34,7 +34,7 @@ def print_report(report: Report) -> None:
 def _plain_row(result: Result) -> list[str]:
     metrics = result.metrics
     shares = (f"{share:.1f}" for share in (*metrics.rank.values(), metrics.mAP))
-    own_free = f"{metrics.mTN_own_free:.2f}" if result.trial.strategy.split == "bids" else ""
+    own_free = f"{metrics.mTN_own_free:.2f}" if not result.trial.strategy.splits_beforehand else ""
     sent = f"{result.bytes_sent / 1000:,.0f}"
     return [result.trial.label, f"{metrics.mTN:.2f}", *shares, sent, own_free, _settings(result)]
 

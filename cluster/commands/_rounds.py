@@ -61,7 +61,7 @@ def save_crops(reply: "RoundReply", folder: Path) -> None:
 
 def _outlook(reply: "RoundReply", shown: "Iterable[Result]") -> list[str]:
     """Return sentences on what was found, and on what may be left. A find comes first."""
-    from crosscam.cloud.visits import group_visits
+    from crosscam.cloud.searches.visits import group_visits
 
     visits = group_visits(shown)
     confirmed = sum(visit.verdict == "confirmed" for visit in visits)

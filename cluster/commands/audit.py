@@ -51,10 +51,11 @@ def audit(
 def _entries(target: Target) -> Iterator["Entry"]:
     """Read a running site's log over HTTP, and a stopped site's from its folder."""
     from crosscam.access.audit import AuditLog, read_all
+    from crosscam.site_database import open_site_database
 
     folder = target.folder
     if target.url is None and folder.config_file.exists() and not folder.url_file.exists():
-        yield from read_all(AuditLog(folder.cloud_dir).entries)
+        yield from read_all(AuditLog(open_site_database(folder.cloud_dir)).entries)
     else:
         with target.connect() as client:
             yield from read_all(client.audit_entries)

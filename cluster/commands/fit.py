@@ -100,7 +100,7 @@ def _read(
 
 def _fit_table(table: "pa.Table", out: Path, seed: int) -> "ModelInfo":
     note(f"Fitting on {len(table):,} sightings")
-    from crosscam.cloud.model_info import model_info
+    from crosscam.cloud.models.info import model_info
     from crosscam.fitting.fit import fit
     from crosscam.records.provenance import backbone_of
 

@@ -1,5 +1,6 @@
 """`crosscam reindex`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -26,6 +27,8 @@ def reindex(
     from cluster import run_state
     from cluster.nodes import nodes_of
     from crosscam.backbones import BackboneConfig, load_backbone
+    from crosscam.backbones.base import file_hash
+    from crosscam.camera.models import copy_here
     from crosscam.errors import InputError
     from crosscam.gallery import reindex as galleries
     from crosscam.site_file import set_section
@@ -38,11 +41,15 @@ def reindex(
     if settings.kind == "precomputed":
         raise InputError("a precomputed backbone cannot embed crops; ingest into a new site")
     target = load_backbone(settings)
-    files = target.files()
+    files = {path: path.read_bytes() for path in target.files()}
+    hashes = {path: file_hash(path) for path in files}
+    carry = partial(copy_here, settings, hashes, folder, files.__getitem__)
+    there: dict[str | None, BackboneConfig] = {}
     places = [(camera.node, folder.gallery_file(name)) for name, camera in config.cameras.items()]
     with run_state.exclusive(folder), nodes_of(config, address) as nodes:
         work = [
-            nodes.run(node, galleries.workload, path, target.fingerprint) for node, path in places
+            nodes.run(node, partial(galleries.workload, path, target.fingerprint))
+            for node, path in places
         ]
         total, lost = sum(each.sightings for each in work), sum(each.without_crop for each in work)
         if lost and not delete_without_crop:
@@ -62,7 +69,8 @@ def reindex(
             )
         with progress("Embedding", total) as advance:
             for node, path in places:
-                there = nodes.carry(node, settings, files, folder)
-                for count in nodes.stream(node, galleries.reindex, path, there):
+                if node not in there:
+                    there[node] = nodes.run(node, carry) if node and files else settings
+                for count in nodes.stream(node, partial(galleries.reindex, path, there[node])):
                     advance(count)
     typer.echo(f"The site uses {target.fingerprint}: {total - lost:,} embedded, {lost:,} deleted.")

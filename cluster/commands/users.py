@@ -138,16 +138,18 @@ def recover(
     from crosscam.access.audit import AuditLog
     from crosscam.access.roles import Role
     from crosscam.access.users import UserStore, write_secret
+    from crosscam.site_database import open_site_database
     from crosscam.site_folder import SiteFolder
 
     site = SiteFolder(folder)
     site.load()
-    store = UserStore(site.cloud_dir)
+    database = open_site_database(site.cloud_dir)
+    store = UserStore(database)
     admins = [account.name for account in store.accounts() if account.role is Role.ADMIN]
     if not admins:
         raise InputError(f"{site.path} has no users; it was not made by 'crosscam init'")
-    with store.atomically():
+    with database.writing():
         issued = store.issue(admins[0])
-        AuditLog(site.cloud_dir).record(issued.user, "recover token", token_id=issued.id)
+        AuditLog(database).record(issued.user, "recover token", token_id=issued.id)
     write_secret(site.token_file, issued.token)
     note(f"Wrote a new token of {issued.user} to {site.token_file}.")

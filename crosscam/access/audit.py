@@ -4,23 +4,14 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from crosscam.database import Database, Loss
+from crosscam.database import Database
 from crosscam.errors import ConflictError
 from crosscam.reserve import Reserve
 
-_SCHEMA = """
-CREATE TABLE entries (
-    number INTEGER PRIMARY KEY, time TEXT NOT NULL, user TEXT NOT NULL,
-    action TEXT NOT NULL, details TEXT NOT NULL, hash TEXT NOT NULL
-);
-CREATE TRIGGER no_change BEFORE UPDATE ON entries BEGIN SELECT RAISE(ABORT, 'append only'); END;
-CREATE TRIGGER no_removal BEFORE DELETE ON entries BEGIN SELECT RAISE(ABORT, 'append only'); END
-"""
 _START = "0" * 64
 
 
@@ -44,20 +35,20 @@ class Entry(BaseModel):
 class AuditLog:
     """Who did what on a site. It holds names, ids and reasons, and never an image."""
 
-    def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "audit.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
-        self._reserve = Reserve(folder)
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._reserve = Reserve(database.path.parent)
 
     def record(self, user: str, action: str, /, **details: Any) -> None:
         """Add an entry durably. `details` hold JSON's types, or times; bytes are refused.
 
-        Call it before the action takes effect: on a full disk it raises `StorageFullError`.
+        Call it within the action's own `Database.writing`, or else before the action takes effect:
+        on a full disk it raises `StorageFullError`.
         """
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         row = now, user, action, json.dumps(details, default=datetime.isoformat)
         self._reserve.make_room()
-        with self._database.transaction() as sql:
-            sql.execute("BEGIN IMMEDIATE")
+        with self._database.writing() as sql:
             last = sql.execute("SELECT number, hash FROM entries ORDER BY number DESC LIMIT 1")
             length, previous = last.fetchone() or (0, _START)
             digest = _entry(length + 1, *row, "").hash_after(previous)

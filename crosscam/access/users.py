@@ -10,34 +10,24 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextlib import closing
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from crosscam.access.roles import Role, User
-from crosscam.database import Database, Loss
+from crosscam.database import Database
 from crosscam.errors import ConflictError, CredentialError, NotFoundError, TooManyRequestsError
+from crosscam.site_database import open_site_database
 
 SESSION_S = 12 * 3600
 LINK_S = 3600
 MOST_USERS = 1000
 MOST_CREDENTIALS = 50
 
-_SCHEMA = """
-CREATE TABLE users (name TEXT PRIMARY KEY COLLATE NOCASE, record TEXT);
-CREATE TABLE credentials (
-    digest TEXT PRIMARY KEY,
-    kind TEXT NOT NULL,
-    user TEXT NOT NULL REFERENCES users,
-    parent TEXT REFERENCES credentials ON DELETE CASCADE,
-    created REAL NOT NULL,
-    expires REAL NOT NULL
-)
-"""
 _ID_LENGTH = 12
 
 
@@ -47,15 +37,6 @@ class Kind(StrEnum):
     TOKEN = "token"
     SESSION = "session"
     LINK = "link"
-
-
-@dataclass(frozen=True)
-class Credential:
-    """What a secret's digest stands for. `expires` is in seconds since 1970."""
-
-    user: User
-    kind: Kind
-    expires: float
 
 
 class Token(BaseModel):
@@ -87,20 +68,19 @@ def digest(secret: str) -> str:
 class UserStore:
     """Users and credentials. A site always keeps an admin who holds a token."""
 
-    def __init__(self, folder: Path, clock: Callable[[], float] = time.time) -> None:
-        self._database = Database(folder / "users.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
+    def __init__(self, database: Database, clock: Callable[[], float] = time.time) -> None:
+        self._database = database
         self._clock = clock
 
-    def atomically(self) -> AbstractContextManager[object]:
-        """Keep the changes made inside only if it is left without an error."""
-        return self._database.transaction()
-
-    def roster(self) -> dict[str, Credential]:
-        """Return every credential by its digest, for a replica to keep at hand."""
+    def find(self, secret_digest: str, kind: Kind) -> User | None:
+        """Return the user of a credential, if it is valid."""
         with self._database.transaction() as sql:
-            users = _users(sql)
-            rows = sql.execute("SELECT digest, kind, user, expires FROM credentials").fetchall()
-        return {key: Credential(users[name], Kind(kind), end) for key, kind, name, end in rows}
+            row = sql.execute(
+                "SELECT record FROM credentials JOIN users ON name = user"
+                " WHERE digest = ? AND kind = ? AND expires > ?",
+                (secret_digest, kind, self._clock()),
+            ).fetchone()
+        return row and _user(row[0])
 
     def accounts(self) -> list[Account]:
         """Return the users in order of name."""
@@ -210,9 +190,14 @@ class UserStore:
         return secret
 
 
+@lru_cache(MOST_USERS)
+def _user(record: str) -> User:
+    return User.model_validate_json(record)
+
+
 def _users(sql: sqlite3.Connection) -> dict[str, User]:
     rows = sql.execute("SELECT name, record FROM users WHERE record IS NOT NULL ORDER BY name")
-    return {name: User.model_validate_json(record) for name, record in rows}
+    return {name: _user(record) for name, record in rows}
 
 
 def _tokens(sql: sqlite3.Connection, name: str) -> tuple[Token, ...]:
@@ -247,6 +232,7 @@ def write_secret(path: Path, secret: str) -> None:
 
 def create_admin(folder: Path, token_path: Path) -> str:
     """Make the site's first user, `admin`, and write their token to an owner-only file."""
-    token = UserStore(folder).add(User(name="admin", role=Role.ADMIN)).token
+    with closing(open_site_database(folder)) as database:
+        token = UserStore(database).add(User(name="admin", role=Role.ADMIN)).token
     write_secret(token_path, token)
     return token

@@ -4,19 +4,23 @@ import logging
 import math
 import secrets
 import shutil
+import threading
 import time
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from crosscam.backbones import Backbone
 from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
 from crosscam.config import MB, SiteConfig
-from crosscam.errors import DamagedError, StorageFullError
+from crosscam.errors import DamagedError, InputError, StorageFullError
 from crosscam.files import using
 from crosscam.gallery.durable import DurableGallery, Screened
+from crosscam.images import decode_image
 from crosscam.ingest.embedding import embed_table
 from crosscam.recording.duties import duties_folder
 from crosscam.recording.intake import NO_RECORDER, Intake
@@ -42,7 +46,16 @@ log = logging.getLogger(__name__)
 class Camera:
     """Thread-safe. It keeps the settings that it was opened with."""
 
-    def __init__(self, name: str, folder: SiteFolder, site: SiteConfig, backbone: Backbone) -> None:
+    def __init__(
+        self,
+        name: str,
+        folder: SiteFolder,
+        site: SiteConfig,
+        backbone: Backbone,
+        expiry_due: threading.Event | None = None,
+    ) -> None:
+        """It sets `expiry_due` when its owner should call `expire` ahead of time."""
+        self._expiry_due = expiry_due or threading.Event()
         self.name = name
         self.settings = site.cameras[name]
         self.answers = 0
@@ -98,6 +111,12 @@ class Camera:
             conflicts=len(before.conflicts) + len(after.conflicts),
         )
 
+    def embed(self, image: bytes) -> NDArray[np.float32]:
+        (vector,) = self._backbone.embed([decode_image(image)])
+        if not np.isfinite(vector).all():
+            raise InputError("the backbone gave NaN or all zeros for this image")
+        return vector
+
     def fetch(self, ids: list[str]) -> list[Sighting]:
         keys = sighting_keys(ids)
         vectors = self.gallery.store.vectors_of(keys)
@@ -117,6 +136,11 @@ class Camera:
             self.gallery.expire(clock.cutoff(retention_s), self._max_bytes)
         except (StorageFullError, DamagedError) as error:
             log.error("camera %s cannot delete expired sightings: %s", self.name, error)
+
+    def trust_clock(self) -> None:
+        """End the hold on expiry."""
+        self.gallery.clock.trust()
+        self._expiry_due.set()
 
     def gaps(self) -> list[tuple[float, float]]:
         """Return the periods in which its source was not recording."""

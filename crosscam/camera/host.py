@@ -3,38 +3,30 @@
 import ctypes
 import hashlib
 import logging
-import os
 import resource
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from crosscam.backbones import Backbone, load_backbone
 from crosscam.camera.camera import Camera
-from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
+from crosscam.camera.messages import Answer, Failures
+from crosscam.camera.requests import LoadModel, Operation
 from crosscam.camera.roster import Roster
 from crosscam.camera.uplink import uplink_delay_s
-from crosscam.errors import CrosscamError, DamagedError, InputError, UnavailableError
-from crosscam.gallery.census import Activity, Census, Stretch, activity, census
+from crosscam.errors import CrosscamError, DamagedError, UnavailableError
 from crosscam.gallery.durable import DurableGallery
-from crosscam.images import decode_image
-from crosscam.notes import LAST_ERASURE
-from crosscam.records.added import Added
 from crosscam.search.bidder import Bidder
 from crosscam.search.messages import Describe
-from crosscam.search.protocol import Request, StaleModelError
-from crosscam.sightings import Crop
+from crosscam.search.protocol import Reply, Request, StaleModelError
 from crosscam.site_model import SiteModel
 
 _LONGEST_SWEEP_S = 60.0
+_NOT_OPEN = UnavailableError("its gallery is not open yet")
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +34,8 @@ log = logging.getLogger(__name__)
 class CameraHost:
     """Thread-safe. A camera that cannot be opened is down, and the others work on."""
 
-    def __init__(self, name: str, fetch_model: Callable[[], bytes]) -> None:
-        """`fetch_model` returns the site model that is in use, or nothing if there is none."""
+    def __init__(self, name: str, fetch_model: Callable[[str], bytes | None]) -> None:
+        """`fetch_model(held)` is as `crosscam.cloud.publication.model_unless`."""
         # Each gallery keeps six files open.
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**20), most_files))
@@ -51,12 +43,12 @@ class CameraHost:
         self._fetch_model = fetch_model
         self._cameras: dict[str, Camera] = {}
         self._galleries: dict[str, DurableGallery] = {}
-        self._problems: dict[str, UnavailableError] = {}
+        self._problems: Failures = {}
         self._bidder = Bidder(self._galleries)
         self._roster: Roster | None = None
         self._backbone: Backbone | None = None
         self._lock = threading.RLock()
-        self._switching, self._model_digest = threading.Lock(), b""
+        self._switching, self._model_digest = threading.Lock(), ""
         self._closed = False
         self._sweep_now = threading.Event()
         self.load_model()
@@ -85,94 +77,26 @@ class CameraHost:
     def load_model(self) -> None:
         """Take up the model that is in use. That regroups every gallery, so it is done once."""
         with self._switching:
-            content = self._fetch_model()
-            if (digest := hashlib.sha256(content).digest()) != self._model_digest:
+            if (content := self._fetch_model(self._model_digest)) is not None:
                 self._bidder.set_model(SiteModel.from_bytes(content) if content else None)
-                self._model_digest = digest
+                self._model_digest = hashlib.sha256(content).hexdigest()
 
-    def ping(self, camera: str | None = None) -> None:
-        if camera is not None:
-            self._camera(camera)
-
-    def answer(self, request: Request) -> tuple[Any, list[str]]:
-        """Return the reply of the cameras that can answer, or None, and the names of the others."""
-        started = time.perf_counter()
+    def answer(self, request: Request[Reply]) -> Answer[Reply]:
+        """Return the reply of the cameras that can answer, and why each of the others cannot."""
         cameras = [camera for name in request.cameras if (camera := self._cameras.get(name))]
-        # A damaged gallery's bids could win every round's budget, for crops that it cannot read.
-        cameras = [camera for camera in cameras if not camera.gallery.store.damage]
+        closed = set(request.cameras).difference(camera.name for camera in cameras)
+        failures = {name: copy(self._problems.get(name, _NOT_OPEN)) for name in closed}
+        reply: Any = None
         try:
-            reply = self._answer(request, cameras)
-        except Exception as error:
-            if _is_refusal(error):
-                raise
-            cameras = [camera for camera in cameras if self._answers_alone(request, camera)]
-            reply = self._answer(request, cameras)
-        closed = sorted(set(request.cameras).difference(camera.name for camera in cameras))
-        if uplinks := {each.name: link for each in cameras if (link := each.settings.uplink)}:
-            time.sleep(uplink_delay_s(reply, uplinks, len(cameras)))
-        seconds = time.perf_counter() - started
-        for camera in cameras:
-            camera.answers += 1
-            camera.answer_seconds += seconds
-        return reply, closed
-
-    def add(self, camera: str, table: pa.Table) -> Added:
-        return self._camera(camera).add(table)
-
-    def embed(self, image: bytes, box: Sequence[float] | None) -> NDArray[np.float32]:
-        if self._backbone is None:
-            raise UnavailableError("it has no backbone")
-        (vector,) = self._backbone.embed([decode_image(image, box)])
-        if not np.isfinite(vector).all():
-            raise InputError("the backbone gave NaN or all zeros for this image")
-        return vector
-
-    def fetch(self, camera: str, ids: list[str]) -> list[Sighting]:
-        return self._camera(camera).fetch(ids)
-
-    def recent(self, camera: str, before: float, limit: int) -> list[Crop]:
-        return self._camera(camera).gallery.recent(before, limit)
-
-    def last_erasure(self, camera: str) -> str | None:
-        return self._camera(camera).gallery.store.notes.get(LAST_ERASURE)
-
-    def erase(self, camera: str, erasure: Erasure, dry_run: bool) -> Erased:
-        return self._camera(camera).erase(erasure, dry_run)
-
-    def trust_clock(self, names: Sequence[str]) -> list[str]:
-        """End the holds on expiry of those of these cameras that are open, and return them."""
-        cameras = [camera for name in names if (camera := self._cameras.get(name))]
-        for camera in cameras:
-            camera.gallery.clock.trust()
-        self._sweep_now.set()
-        return [camera.name for camera in cameras]
-
-    def status(self, names: Sequence[str]) -> list[CameraStatus]:
-        def one(name: str) -> CameraStatus:
-            try:
-                return self._camera(name).status()
-            except (UnavailableError, OSError) as error:
-                return CameraStatus(
-                    name, up=False, problem=str(error), damaged=isinstance(error, DamagedError)
-                )
-
-        return [replace(one(name), host=self.name, pid=os.getpid()) for name in names]
-
-    def gaps(self, names: Sequence[str]) -> dict[str, list[tuple[float, float]]]:
-        return {name: camera.gaps() for name in names if (camera := self._cameras.get(name))}
-
-    def census(self, names: Sequence[str], since_s: float) -> dict[str, Census]:
-        return {each.camera: census(each.index, since_s) for each in self._opened(names)}
-
-    def activity(self, names: Sequence[str]) -> dict[str, Activity]:
-        return {each.camera: activity(each.index) for each in self._opened(names)}
-
-    def sample(self, wanted: Mapping[str, Sequence[Stretch]]) -> dict[str, list[pa.Table]]:
-        tables = {}
-        for gallery in self._opened(wanted):
-            with suppress(DamagedError):
-                tables[gallery.camera] = [gallery.sample(*part) for part in wanted[gallery.camera]]
-        return tables
+            if isinstance(request, Operation):
+                reply = _operate(request, cameras, failures)
+            elif isinstance(request, LoadModel):
+                self.load_model()
+            else:
+                reply = self._search(request, cameras, failures)
+        except CrosscamError as error:
+            return Answer.failed(request, error)
+        return Answer(reply, failures)
 
     def close(self) -> None:
         with self._lock:
@@ -181,13 +105,29 @@ class CameraHost:
             for name in self.names():
                 self._close(name)
 
-    def _camera(self, name: str) -> Camera:
-        camera = self._cameras.get(name)
-        if camera is None:
-            raise copy(self._problems.get(name) or UnavailableError("its gallery is not open yet"))
-        return camera
+    def _search(self, request: Request[Reply], cameras: list[Camera], failures: Failures) -> Any:
+        started = time.perf_counter()
+        # A damaged gallery's bids could win every round's budget, for crops that it cannot read.
+        for camera in cameras:
+            if damage := camera.gallery.store.damage:
+                failures[camera.name] = DamagedError(damage)
+        cameras = [camera for camera in cameras if camera.name not in failures]
+        try:
+            reply = self._bid(request, cameras)
+        except Exception as error:
+            if _is_refusal(error):
+                raise
+            cameras = [each for each in cameras if self._bids_alone(request, each, failures)]
+            reply = self._bid(request, cameras)
+        if uplinks := {each.name: link for each in cameras if (link := each.settings.uplink)}:
+            time.sleep(uplink_delay_s(reply, uplinks, len(cameras)))
+        seconds = time.perf_counter() - started
+        for camera in cameras:
+            camera.answers += 1
+            camera.answer_seconds += seconds
+        return reply
 
-    def _answer(self, request: Request, cameras: Sequence[Camera]) -> Any:
+    def _bid(self, request: Request[Reply], cameras: Sequence[Camera]) -> Reply | None:
         if not cameras:
             return None
         if len(cameras) < len(request.cameras):
@@ -198,18 +138,14 @@ class CameraHost:
             self.load_model()
             return self._bidder.answer(request)
 
-    def _answers_alone(self, request: Request, camera: Camera) -> bool:
+    def _bids_alone(self, request: Request[Any], camera: Camera, failures: Failures) -> bool:
         try:
-            self._answer(request, [camera])
+            self._bid(request, [camera])
         except Exception as error:
             if _is_refusal(error):
                 raise
-            log.exception("camera %s is left out of a round", camera.name)
-            return False
-        return True
-
-    def _opened(self, names: Iterable[str]) -> list[DurableGallery]:
-        return [gallery for name in names if (gallery := self._galleries.get(name))]
+            failures[camera.name] = _logged(camera)
+        return camera.name not in failures
 
     def _open(self, name: str, roster: Roster) -> None:
         path = roster.folder.gallery_file(name)
@@ -220,7 +156,7 @@ class CameraHost:
                     "start an empty one with `crosscam camera reset`"
                 )
             self._backbone = self._backbone or load_backbone(roster.config.backbone)
-            camera = Camera(name, roster.folder, roster.config, self._backbone)
+            camera = Camera(name, roster.folder, roster.config, self._backbone, self._sweep_now)
         except Exception as error:  # A damaged page that SQLite accepts can raise anything.
             if str(self._problems.get(name)) != str(error):
                 log.error("camera %s is down: %s", name, error)
@@ -252,6 +188,27 @@ class CameraHost:
                     camera.expire()
                 except Exception as error:
                     log.error("camera %s cannot delete expired sightings: %s", camera.name, error)
+
+
+def _operate(
+    operation: Operation[Reply], cameras: Sequence[Camera], failures: Failures
+) -> dict[str, Reply]:
+    values = {}
+    for camera in cameras:
+        try:
+            values[camera.name] = operation.on(camera)
+        except CrosscamError as error:
+            failures[camera.name] = error
+        except OSError as error:
+            failures[camera.name] = UnavailableError(str(error))
+        except Exception:  # A damaged page that SQLite accepts can raise anything.
+            failures[camera.name] = _logged(camera)
+    return values
+
+
+def _logged(camera: Camera) -> UnavailableError:
+    log.exception("camera %s failed on a request", camera.name)
+    return UnavailableError("it failed on the request; its node's log has the cause")
 
 
 def _is_refusal(error: Exception) -> bool:

@@ -3,15 +3,39 @@
 import math
 import time
 from dataclasses import dataclass, field
+from typing import Generic
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.errors import CrosscamError, UnavailableError
 from crosscam.gallery.durable import DurableGallery
 from crosscam.notes import LAST_ERASURE
 from crosscam.recording.spool import Spool
 from crosscam.retention import ClockStatus
+from crosscam.search.protocol import Reply, Request
 from crosscam.sightings import Crop
+
+Failures = dict[str, CrosscamError]
+
+
+@dataclass(frozen=True)
+class Answer(Generic[Reply]):
+    """A host's reply for the cameras that could give one, and why each of the others could not."""
+
+    reply: Reply | None
+    failures: Failures
+    #: What the request and the answer cost on the way.
+    bytes_down: int = 0
+    bytes_up: int = 0
+
+    @classmethod
+    def failed(
+        cls, request: Request[Reply], error: CrosscamError | None = None, bytes_down: int = 0
+    ) -> "Answer[Reply]":
+        """Return the answer of a host that refused the request or, with no error, is silent."""
+        error = error or UnavailableError("it is not answering")
+        return cls(None, dict.fromkeys(request.cameras, error), bytes_down)
 
 
 @dataclass(frozen=True)
@@ -80,9 +104,6 @@ class CameraStatus:
     #: Why it is down or, if it is up, what is wrong with its source or its disk.
     problem: str | None = None
     node: str | None = None
-    #: The name of the Ray actor that hosts it, and that actor's process.
-    host: str | None = None
-    pid: int | None = None
     sightings: int = 0
     #: What counts towards `max_size_mb`.
     stored_bytes: int = 0

@@ -1,11 +1,16 @@
-"""The model files that a site's cameras need."""
+"""The model files that a site's cameras need, and their copies on nodes that cannot download."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from crosscam.backbones import load_backbone
-from crosscam.camera.roster import ModelSettings
+from crosscam.backbones.base import file_hash
+from crosscam.camera.roster import ModelSettings, Roster
 from crosscam.config import CameraConfig, SiteConfig
+from crosscam.files import write_whole
+from crosscam.site_folder import SiteFolder
 
 
 def needed_files(config: SiteConfig) -> dict[ModelSettings, list[Path]]:
@@ -17,6 +22,42 @@ def needed_files(config: SiteConfig) -> dict[ModelSettings, list[Path]]:
 
         files[detector] = detector_files(detector)
     return {settings: paths for settings, paths in files.items() if paths}
+
+
+def copy_here(
+    settings: ModelSettings,
+    hashes: Mapping[Path, str],
+    site: SiteFolder,
+    fetch: Callable[[Path], bytes],
+) -> Any:
+    """Copy a model's files from the head, and return its settings with their new place."""
+    folder = site.path / "models" / min(hashes.values())[-16:]
+    for path, digest in hashes.items():
+        if not (here := folder / path.name).exists() or file_hash(here) != digest:
+            write_whole(here, fetch(path))
+    place = {"path": folder / settings.path.name} if settings.path else {"folder": folder}
+    return settings.model_copy(update=place)
+
+
+def localise(roster: Roster, fetch: Callable[[Path], bytes]) -> Roster:
+    """Return the roster with every model read from this node's own copy."""
+    if not roster.model_files:
+        return roster
+    local = {
+        key: copy_here(key, hashes, roster.folder, fetch)
+        for key, hashes in roster.model_files.items()
+    }
+    config = roster.config
+    cameras = {
+        name: camera.model_copy(update={"detector": detector})
+        if camera.source and (detector := local.get(camera.detector or config.detector))
+        else camera
+        for name, camera in config.cameras.items()
+    }
+    backbone = local.get(config.backbone, config.backbone)
+    return replace(
+        roster, config=config.model_copy(update={"backbone": backbone, "cameras": cameras})
+    )
 
 
 def _detecting(config: SiteConfig) -> Iterator[CameraConfig]:

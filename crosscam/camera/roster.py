@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from crosscam.backbones.config import BackboneConfig
 from crosscam.config import SiteConfig
@@ -21,8 +22,8 @@ class Roster:
     hosts: Mapping[str, tuple[str, ...]]
     #: Cameras that have had a gallery. If its file is gone, they must not start with an empty one.
     established: frozenset[str] = frozenset()
-    #: For each model that nodes must fetch from the head, its files' names and hashes.
-    model_files: Mapping[ModelSettings, Mapping[str, str]] = field(default_factory=dict)
+    #: For each model that nodes must fetch from the head, its files there and their hashes.
+    model_files: Mapping[ModelSettings, Mapping[Path, str]] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -2,39 +2,20 @@
 
 import sqlite3
 from collections.abc import Collection
-from contextlib import AbstractContextManager
-from pathlib import Path
 
 from crosscam.access.roles import Role, User
 from crosscam.client.case_models import Case, CaseInfo
-from crosscam.database import PADDING, Database, Loss
+from crosscam.database import Database
 from crosscam.errors import ForbiddenError, NotFoundError, TooManyRequestsError
 
 MOST_CASES_FOR_A_USER = 1000
-
-_SCHEMA = f"""
-CREATE TABLE cases (id TEXT PRIMARY KEY, owner TEXT NOT NULL, info TEXT NOT NULL);
-CREATE TABLE contents (
-    case_id TEXT PRIMARY KEY REFERENCES cases ON DELETE CASCADE, {PADDING}, json TEXT
-);
-CREATE TABLE held (
-    case_id TEXT NOT NULL REFERENCES cases ON DELETE CASCADE,
-    camera TEXT NOT NULL, sighting TEXT NOT NULL, time REAL NOT NULL
-);
-CREATE INDEX held_by_camera ON held (camera, time);
-CREATE INDEX held_by_case ON held (case_id)
-"""
 
 
 class CaseStore:
     """Cases with their crops. A case that a user may not open is, to them, not there."""
 
-    def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "cases.sqlite", _SCHEMA, version=1, loss=Loss.REFUSE)
-
-    def atomically(self) -> AbstractContextManager[object]:
-        """Keep the changes made inside only if it is left without an error."""
-        return self._database.transaction()
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def save(self, case: Case) -> CaseInfo:
         """Store a new case."""
@@ -89,10 +70,6 @@ class CaseStore:
         with self._database.transaction() as sql:
             _find_own(sql, user, case_id)
             sql.execute("DELETE FROM cases WHERE id = ?", (case_id,))
-        self._database.scrub()
-
-    def scrub(self) -> None:
-        """Leave what was deleted in no file."""
         self._database.scrub()
 
     def holding(

@@ -26,7 +26,7 @@ def oracle_rounds(
     cameras, budget = gallery.camera[rows], trial.budget or dataset.budget
     places = np.array([np.count_nonzero(cameras[: at + 1] == cameras[at]) for at in found])
     shares = np.ones((len(found), len(names)))
-    if model and (movement := model.movement) and trial.strategy.split == "dacm":
+    if model and (movement := model.movement) and trial.strategy.splits_by_movement:
         seen = zip(
             [asked.camera[query], *cameras[found]],
             [asked.time[query], *gallery.time[rows[found]]],

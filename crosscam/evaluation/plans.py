@@ -111,7 +111,7 @@ def sweep(text: str, names: Sequence[str] = ()) -> list[Trial]:
                 label=f"{name}, {setting} {value:g}",
                 strategy=strategy,
                 budget=None if changes else int(value),
-                oracle=strategy.split == "dacm",
+                oracle=strategy.splits_by_movement,
                 swept=(setting, value),
             )
             trials.append(trial)

@@ -139,7 +139,7 @@ def sheet(dataset: Dataset, model: SiteModel, path: Path) -> None:
     for line, (query, strategy) in enumerate(lines):
         uploads = testbed.advance(testbed.start(query, strategy=strategy, budget=dataset.budget))
         rows = uploads.rows
-        if strategy.split != "bids":
+        if strategy.splits_beforehand:
             rows = rows[np.argsort(-uploads.scores, kind="stable")]
         matches = dataset.true_matches(query)
         rows = rows[~np.isin(rows, np.setdiff1d(dataset.sightings_of(query), matches))]

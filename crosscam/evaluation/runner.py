@@ -61,7 +61,7 @@ class Runner:
         rounds = uploads.rounds[found]
         if trial.oracle:
             rounds = oracle_rounds(trial, self.testbed.model, dataset, query, rows, found)
-        if trial.strategy.split != "bids":
+        if trial.strategy.splits_beforehand:
             merged = np.flatnonzero(uploads.scores >= uploads.scores[found].min())
             rows = rows[merged[np.argsort(-uploads.scores[merged], kind="stable")]]
         if trial.blur_s is not None:
@@ -131,7 +131,7 @@ class Runner:
         query, found = search.state.query, np.isin(uploads.rows, wanted)
         if found.sum() < len(wanted):
             return False
-        if query.strategy.split == "bids":
+        if not query.strategy.splits_beforehand:
             return not (uploads.probabilities[-query.budget :] > _UNLIKELY).any()
         # Merging the scores needs each camera's sightings down to the worst match's score.
         cameras, sizes = self.dataset.gallery_labels.camera[uploads.rows], self.dataset.sizes

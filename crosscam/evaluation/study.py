@@ -51,7 +51,7 @@ class Report(BaseModel):
 
 
 def needs_model(trial: Trial) -> bool:
-    return trial.strategy.order not in ("cosine", "time") or trial.strategy.split == "dacm"
+    return trial.strategy.order not in ("cosine", "time") or trial.strategy.splits_by_movement
 
 
 def study(

@@ -65,4 +65,4 @@ class Trial(BaseModel):
 def settings_used(strategy: Strategy) -> list[str]:
     """Return the numbers that a strategy reads."""
     joint = strategy.order in ("histogram", "joint", "pattern-bank")
-    return ["alpha", "beta"] * joint + ["gamma0", "gamma1"] * (strategy.split == "dacm")
+    return ["alpha", "beta"] * joint + ["gamma0", "gamma1"] * strategy.splits_by_movement

@@ -1,4 +1,4 @@
-"""What a replica reports to the holder of the site's totals, with the state that it saves."""
+"""What a replica adds to the site's totals."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

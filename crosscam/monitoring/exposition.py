@@ -55,9 +55,7 @@ class _Scrape:
     model: Iterable[Metric]
 
     def collect(self) -> Iterator[Metric]:
-        for family in self.totals.families:
-            family.samples = [row for row in family.samples if not row.name.endswith("_created")]
-            yield family
+        yield from self.totals.families
         yield from self.model
         yield from self._from_the_cloud()
         answering = [camera for camera in self.cameras if camera.up]

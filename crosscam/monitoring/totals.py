@@ -1,88 +1,132 @@
-"""The site's search totals. One process holds them, so they are right with several replicas."""
+"""The site's search totals. They are in a table, so they are right with several replicas."""
 
-from collections import Counter as Tally
-from collections.abc import Iterable
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
-from prometheus_client import CollectorRegistry, Counter, Histogram
-from prometheus_client.metrics_core import Metric
+from prometheus_client.metrics_core import CounterMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.utils import floatToGoString
 
-from crosscam.monitoring.events import BrowseEvent, Event, MatchEvent, RoundEvent, SampleEvent
+from crosscam.database import Database
+from crosscam.monitoring.events import BrowseEvent, Event, MatchEvent, SampleEvent
 
-_ROUND_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30)
-_SEARCH_SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600)
-_ROUNDS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128)
-_CAMERAS = tuple(2**power for power in range(14))
+CREATE = """CREATE TABLE totals (
+    name TEXT, label TEXT, bucket INTEGER, value REAL NOT NULL, PRIMARY KEY (name, label, bucket)
+) WITHOUT ROWID"""
+_ADD = "INSERT INTO totals VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = value + ?4"
+
+
+class _Kind(NamedTuple):
+    """A counter or, with `buckets`, a histogram. No label names a search or a user."""
+
+    meaning: str
+    buckets: tuple[float, ...] = ()
+    label: str | None = None
+    values: tuple[str, ...] = ("",)
+
+
+_KINDS = {
+    "searches": _Kind("Searches started."),
+    "rounds": _Kind("Rounds run."),
+    "incomplete_rounds": _Kind("Rounds that a camera missed."),
+    "uploaded_crops": _Kind("Crops uploaded, in rounds or browsing."),
+    "search_bytes": _Kind("Bytes between cloud and cameras.", (), "direction", ("down", "up")),
+    "fit_bytes": _Kind("Bytes of the samples drawn for fits."),
+    "round_seconds": _Kind(
+        "Time to run a round.",
+        (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30),
+        "round",
+        ("first", "later"),
+    ),
+    "cameras_asked": _Kind("Cameras asked in a round.", tuple(2**power for power in range(14))),
+    "transmission_number": _Kind(
+        "The round that uploaded the first confirmed match.",
+        (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128),
+    ),
+    "search_seconds": _Kind(
+        "Time from a search's start to its first match.",
+        (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600),
+    ),
+}
+#: The `bucket` of a counter's value, and of a histogram's sum.
+_SUM = -1
 
 
 class Snapshot(NamedTuple):
     """The totals at one moment. `uploads` and `missed` count crops and rounds by camera."""
 
     families: list[Metric]
-    uploads: dict[str, int]
-    missed: dict[str, int]
+    uploads: Mapping[str, float]
+    missed: Mapping[str, float]
 
 
 class SiteTotals:
-    """Counters and histograms since the process started. No label names a search or a user."""
+    """Counters and histograms since the site started."""
 
-    def __init__(self) -> None:
-        self._registry = CollectorRegistry()
-        self._searches = self._counter("searches", "Searches started.")
-        self._rounds = self._counter("rounds", "Rounds run.")
-        self._incomplete = self._counter("incomplete_rounds", "Rounds that a camera missed.")
-        self._crops = self._counter("uploaded_crops", "Crops uploaded, in rounds or browsing.")
-        traffic = self._counter("search_bytes", "Bytes between cloud and cameras.", "direction")
-        self._bytes_down, self._bytes_up = traffic.labels("down"), traffic.labels("up")
-        self._fit_bytes = self._counter("fit_bytes", "Bytes of the samples drawn for fits.")
-        seconds = self._histogram("round_seconds", "Time to run a round.", _ROUND_SECONDS, "round")
-        self._round_seconds = {True: seconds.labels("first"), False: seconds.labels("later")}
-        self._asked = self._histogram("cameras_asked", "Cameras asked in a round.", _CAMERAS)
-        self._transmissions = self._histogram(
-            "transmission_number", "The round that uploaded the first confirmed match.", _ROUNDS
-        )
-        self._search_seconds = self._histogram(
-            "search_seconds", "Time from a search's start to its first match.", _SEARCH_SECONDS
-        )
-        self._uploads: Tally[str] = Tally()
-        self._missed: Tally[str] = Tally()
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def record(self, events: Iterable[Event]) -> None:
         """Count each event once."""
-        for event in events:
-            if isinstance(event, MatchEvent):
-                self._transmissions.observe(event.round)
-                self._search_seconds.observe(event.seconds)
-            elif isinstance(event, BrowseEvent):
-                self._crops.inc(event.crops)
-                self._bytes_up.inc(event.bytes_up)
-            elif isinstance(event, SampleEvent):
-                self._fit_bytes.inc(event.bytes_up)
-            else:
-                self._record_round(event)
+        rows = []
+        for name, label, value in (amount for event in events for amount in _amounts(event)):
+            rows.append((name, label, _SUM, value))
+            if name in _KINDS and (buckets := _KINDS[name].buckets):
+                rows.append((name, label, bisect_left(buckets, value), 1))
+        with self._database.transaction() as sql:
+            sql.executemany(_ADD, rows)
+
+    def clear(self) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM totals")
 
     def snapshot(self) -> Snapshot:
         """Return the totals as they stand, for the replica that answers a scrape."""
-        return Snapshot(list(self._registry.collect()), dict(self._uploads), dict(self._missed))
+        sums: dict[str, dict[str, float]] = defaultdict(dict)
+        counts: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
+        with self._database.transaction() as sql:
+            for name, label, bucket, value in sql.execute("SELECT * FROM totals"):
+                if bucket == _SUM:
+                    sums[name][label] = value
+                else:
+                    counts[name, label][bucket] = value
+        families: list[Metric] = []
+        for name, kind in _KINDS.items():
+            make = HistogramMetricFamily if kind.buckets else CounterMetricFamily
+            family = make(f"crosscam_{name}", kind.meaning, labels=[*filter(None, [kind.label])])
+            for label in kind.values:
+                total = sums[name].get(label, 0.0)
+                if isinstance(family, HistogramMetricFamily):
+                    bounds = [floatToGoString(bound) for bound in (*kind.buckets, math.inf)]
+                    each = (counts[name, label].get(place, 0) for place in range(len(bounds)))
+                    family.add_metric([label], [*zip(bounds, accumulate(each), strict=True)], total)
+                else:
+                    family.add_metric([label], total)
+            families.append(family)
+        return Snapshot(families, sums["camera_uploads"], sums["camera_misses"])
 
-    def _record_round(self, event: RoundEvent) -> None:
-        self._searches.inc(event.first)
-        self._rounds.inc()
-        self._incomplete.inc(bool(event.missing))
-        self._crops.inc(len(event.uploads))
-        self._bytes_down.inc(event.bytes_down)
-        self._bytes_up.inc(event.bytes_up)
-        self._round_seconds[event.first].observe(event.seconds)
-        self._asked.observe(event.cameras_asked)
-        self._uploads.update(event.uploads)
-        self._missed.update(event.missing)
 
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(name, meaning, labels, namespace="crosscam", registry=self._registry)
-
-    def _histogram(
-        self, name: str, meaning: str, buckets: tuple[float, ...], *labels: str
-    ) -> Histogram:
-        return Histogram(
-            name, meaning, labels, namespace="crosscam", registry=self._registry, buckets=buckets
-        )
+def _amounts(event: Event) -> Iterator[tuple[str, str, float]]:
+    """Yield what an event adds: each total's name, its label, and the amount or observation."""
+    if isinstance(event, MatchEvent):
+        yield "transmission_number", "", event.round
+        yield "search_seconds", "", event.seconds
+    elif isinstance(event, BrowseEvent):
+        yield "uploaded_crops", "", event.crops
+        yield "search_bytes", "up", event.bytes_up
+    elif isinstance(event, SampleEvent):
+        yield "fit_bytes", "", event.bytes_up
+    else:
+        yield "searches", "", event.first
+        yield "rounds", "", 1
+        yield "incomplete_rounds", "", bool(event.missing)
+        yield "uploaded_crops", "", len(event.uploads)
+        yield "search_bytes", "down", event.bytes_down
+        yield "search_bytes", "up", event.bytes_up
+        yield "round_seconds", "first" if event.first else "later", event.seconds
+        yield "cameras_asked", "", event.cameras_asked
+        yield from (("camera_uploads", *pair) for pair in Counter(event.uploads).items())
+        yield from (("camera_misses", camera, 1) for camera in event.missing)

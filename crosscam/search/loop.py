@@ -229,7 +229,7 @@ class Search:
     def _upload_order(self, sent: np.ndarray) -> NDArray[np.intp]:
         """Order by round, and within a round by score where the budget was split beforehand."""
         order = np.arange(len(sent))
-        if self.state.query.strategy.split == "bids":
+        if not self.state.query.strategy.splits_beforehand:
             return order
         scores = np.full(-(-len(sent) // self._budget) * self._budget, -np.inf, np.float32)
         scores[: len(sent)] = sent["score"]

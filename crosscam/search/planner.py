@@ -41,10 +41,10 @@ class Planner:
         self.cameras = _among(self._names, query.cameras)
         self._model = model
         #: The model, if it is to turn embeddings into looks and scores into log-odds.
-        self.scorer = model if strategy.order == "log-odds" else None
-        self.follows_trail = self.scorer is not None and "trail" not in strategy.without
+        self.scorer = model if strategy.calibrated else None
+        self.follows_trail = self.scorer is not None and strategy.follows_trail
         self.expected: Span | None = None
-        if strategy.order == "log-odds" and query.target_time is not None:
+        if strategy.calibrated and query.target_time is not None:
             tolerance = query.tolerance_s
             self.expected = (query.target_time - tolerance, query.target_time + tolerance)
 
@@ -57,7 +57,7 @@ class Planner:
         if state.origin is None:
             state.origin = self._origin()
             unplaced = state.origin.time is None or not (self._model and self._model.movement)
-            if self._query.strategy.split == "dacm" or (self.scorer and unplaced):
+            if self._query.strategy.splits_by_movement or (self.scorer and unplaced):
                 replies = self._exchange(Count(tuple(self._names))).replies
                 state.sizes = {name: size for reply in replies for name, size in reply.items()}
         if self.follows_trail and state.confirmed:
@@ -149,7 +149,7 @@ class Planner:
     def ask(self, depth: int, scouting: bool) -> Ask:
         """Return the request for the best `depth` offers of the present wave."""
         state, query, probe = self._state, self._query, self.probe()
-        if self.scorer and "waves" not in query.strategy.without:
+        if self.scorer and query.strategy.asks_in_waves:
             wave = waves.plan(
                 self.scorer, probe, self._names, state.wave, query.budget, self.expected
             )
@@ -172,7 +172,7 @@ class Planner:
             depth=depth,
             leads=trail.LEADS if scouting else 0,
             uploaded={name: uploads.keys for name, uploads in state.uploads.items()},
-            marks=trail.marks(state) if query.strategy.order == "log-odds" else {},
+            marks=trail.marks(state) if query.strategy.calibrated else {},
             expected=self.expected,
             shares=self._shares(probe),
         )
@@ -190,9 +190,9 @@ class Planner:
     def _shares(self, probe: Probe) -> dict[str, float]:
         camera = self._state.origin and self._state.origin.camera
         strategy, target_time = self._query.strategy, self._query.target_time
-        if strategy.split == "bids":
+        if not strategy.splits_beforehand:
             return {}
-        if strategy.split == "even" or not (self._model and camera and self.cameras):
+        if not (strategy.splits_by_movement and self._model and camera and self.cameras):
             return dict.fromkeys(self.cameras, 0.0)
         delays = None
         if target_time is not None and probe.waypoints:

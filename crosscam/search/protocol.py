@@ -5,7 +5,8 @@ The requests themselves are in `messages`; a transport treats them as opaque.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Protocol, Self, TypeVar
+from enum import Enum, auto
+from typing import ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,11 +32,23 @@ class Gallery(Protocol):
         """Return these sightings in any order, leaving out those no longer stored."""
 
 
+class Lane(Enum):
+    """A host has threads for each kind of work, so that none queues behind another."""
+
+    #: Quick work. A host that has missed a deadline is skipped here until it answers.
+    SEARCH = auto()
+    INGEST = auto()
+    OTHER = auto()
+
+
 @dataclass(frozen=True)
 class Request(Generic[Reply]):
     """A question for some cameras. A host gives one reply for all of those that it holds."""
 
     cameras: tuple[str, ...]
+    lane: ClassVar[Lane] = Lane.SEARCH
+    #: How long a host may take, if not the site's deadline for a round.
+    timeout_s: ClassVar[float | None] = None
 
     def only(self, cameras: Sequence[str]) -> Self:
         """Return the part of this request that the host of `cameras` needs."""

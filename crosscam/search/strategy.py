@@ -60,6 +60,32 @@ class Strategy(BaseModel):
         return _RECIPES[self.name][1]
 
     @property
+    def calibrated(self) -> bool:
+        """Whether it scores by the site model's log-odds, and so can state probabilities."""
+        return self.order == "log-odds"
+
+    @property
+    def follows_trail(self) -> bool:
+        return self.calibrated and "trail" not in self.without
+
+    @property
+    def asks_in_waves(self) -> bool:
+        return self.calibrated and "waves" not in self.without
+
+    @property
+    def puts_own_visit_last(self) -> bool:
+        return "own-visit-last" not in self.without
+
+    @property
+    def splits_beforehand(self) -> bool:
+        """Whether each camera gets a share of the budget before any has looked."""
+        return self.split != "bids"
+
+    @property
+    def splits_by_movement(self) -> bool:
+        return self.split == "dacm"
+
+    @property
     def offline_only(self) -> bool:
         """Whether it uploads whole galleries, which a live site must refuse."""
         return self.name == "pattern-c"

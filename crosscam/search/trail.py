@@ -52,7 +52,7 @@ def weigh_trail(trail: Sequence[Anchor], answered: dict[Visit, Mark]) -> Weighte
 def marks(state: SearchState) -> dict[str, list[Mark]]:
     """Return each camera's marks: the answers, the surest leads, and the query's own visit."""
     found = verdicts(state) if state.version else {}
-    own = state.origin if "own-visit-last" not in state.query.strategy.without else None
+    own = state.origin if state.query.strategy.puts_own_visit_last else None
     for anchor in (*state.trail, own):
         if anchor and anchor.key is not None and anchor.time is not None:
             preference = LAST if anchor is own else anchor.score

@@ -4,22 +4,31 @@ It refuses by default, so a route is closed unless `is_public` names it, and it 
 before it knows the caller.
 """
 
+import asyncio
+
 from starlette.requests import ClientDisconnect, HTTPConnection
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crosscam.access.limits import MIB, RateLimiter, RequestLimits
-from crosscam.access.users import Kind, digest
-from crosscam.errors import CredentialError, CrosscamError, ForbiddenError, TooManyRequestsError
+from crosscam.access.users import Kind, UserStore, digest
+from crosscam.errors import (
+    CredentialError,
+    CrosscamError,
+    ForbiddenError,
+    TooManyRequestsError,
+    UnavailableError,
+)
 from serve_app.access.callers import Proof
-from serve_app.access.roster import Roster
-from serve_app.limits import checked_body
+from serve_app.intake import Intake
+from serve_app.problems import problem
 
 COOKIE = "crosscam_session"
 #: A page of another origin cannot send this header, because the site grants no CORS preflight.
 CONSOLE_HEADER = "x-crosscam-console"
 SIGN_IN = ("POST", "/v1/session")
 _SIGN_IN_BYTES = 1024
+#: The requests that a replica works on, and that may wait. A place is taken once the body is whole.
+MOST_ONGOING, MOST_QUEUED = 32, 64
 _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"no-referrer"),
@@ -42,12 +51,12 @@ def is_public(method: str, path: str) -> bool:
 class Gate:
     """ASGI middleware that leaves the caller's `Proof` in the request's state."""
 
-    def __init__(self, app: ASGIApp, roster: Roster, limits: RequestLimits) -> None:
-        self._app = app
-        self._roster = roster
-        self._limits = limits
+    def __init__(self, app: ASGIApp, users: UserStore, limits: RequestLimits) -> None:
+        self._app, self._users, self._limits = app, users, limits
         self._requests = RateLimiter(limits.requests_per_s)
         self._failures = RateLimiter(limits.failed_sign_ins_per_s)
+        self._intake = Intake(limits)
+        self._places, self._admitted = asyncio.Semaphore(MOST_ONGOING), 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -62,31 +71,42 @@ class Gate:
                 message["headers"] = [*message.get("headers", ()), *added]
             await send(message)
 
+        if public:
+            return await self._app(scope, receive, send_with_headers)
+        request = HTTPConnection(scope)
         try:
-            if not public:
-                receive = await self._admit(HTTPConnection(scope), receive)
+            async with self._intake.body(request.headers, receive, self._admit(request)) as body:
+                await self._in_turn(scope, body, send_with_headers)
         except CrosscamError as error:
-            await _refusal(error)(scope, receive, send_with_headers)
+            await problem(error.status, str(error))(scope, receive, send_with_headers)
         except ClientDisconnect:
-            await JSONResponse({"detail": "the body was cut short"}, 400)(scope, receive, send)
-        else:
-            await self._app(scope, receive, send_with_headers)
+            await problem(400, "the body was cut short")(scope, receive, send_with_headers)
 
-    async def _admit(self, request: HTTPConnection, receive: Receive) -> Receive:
+    async def _in_turn(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._admitted >= MOST_ONGOING + MOST_QUEUED:
+            raise UnavailableError("the site is busy; try again")
+        self._admitted += 1
+        try:
+            async with self._places:
+                await self._app(scope, receive, send)
+        finally:
+            self._admitted -= 1
+
+    def _admit(self, request: HTTPConnection) -> int:
+        """Check the caller and their rate, and return the most bytes that their body may have."""
         address = request.client.host if request.client else ""
         if (request.scope["method"], request.scope["path"]) == SIGN_IN:
             _require_console(request)
             self._count_attempt(address)
-            return await checked_body(request.headers, receive, _SIGN_IN_BYTES, self._limits)
-        proof = request.state.proof = await self._identify(request, address)
+            return _SIGN_IN_BYTES
+        proof = request.state.proof = self._identify(request, address)
         if self._requests.wait_s(proof.user.name):
             rate = self._limits.requests_per_s
             raise TooManyRequestsError(f"more than {rate:g} requests a second; slow down")
         self._requests.spend(proof.user.name)
-        most_bytes = self._limits.body_mib * MIB
-        return await checked_body(request.headers, receive, most_bytes, self._limits)
+        return self._limits.body_mib * MIB
 
-    async def _identify(self, request: HTTPConnection, address: str) -> Proof:
+    def _identify(self, request: HTTPConnection, address: str) -> Proof:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             key, kind = digest(token.strip()), Kind.TOKEN
@@ -95,7 +115,7 @@ class Gate:
             key, kind = digest(request.cookies[COOKIE]), Kind.SESSION
         else:
             raise CredentialError("this needs a token: send 'Authorization: Bearer TOKEN'")
-        user = await self._roster.find(key, kind, look_again=not self._failures.wait_s(address))
+        user = self._users.find(key, kind)
         if user is None:
             self._count_attempt(address)
             raise CredentialError(f"the {kind} is wrong, expired or revoked")
@@ -110,8 +130,3 @@ class Gate:
 def _require_console(request: HTTPConnection) -> None:
     if CONSOLE_HEADER not in request.headers:
         raise ForbiddenError(f"a console session needs the header {CONSOLE_HEADER}")
-
-
-def _refusal(error: CrosscamError) -> JSONResponse:
-    hints = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}
-    return JSONResponse({"detail": str(error)}, error.status, hints.get(error.status))

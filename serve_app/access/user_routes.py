@@ -8,7 +8,7 @@ from crosscam.access.audit import Entry
 from crosscam.access.roles import Rights, User, UserName
 from crosscam.access.users import Account, IssuedToken
 from serve_app.access.callers import Admin
-from serve_app.access.stores import Records
+from serve_app.context import TheCloud
 
 router = APIRouter(prefix="/v1", tags=["users"])
 
@@ -16,56 +16,47 @@ Named = Annotated[UserName, Path()]
 
 
 @router.get("/users")
-def list_users(_: Admin, records: Records) -> list[Account]:
+def list_users(_: Admin, cloud: TheCloud) -> list[Account]:
     """Return the users, with the ids of their tokens."""
-    return records.users.accounts()
+    return cloud.users.accounts()
 
 
 @router.post("/users", status_code=201)
-def add_user(user: User, admin: Admin, records: Records) -> IssuedToken:
+def add_user(user: User, admin: Admin, cloud: TheCloud) -> IssuedToken:
     """Add a user. The reply is the only place where their first token is shown."""
-    issued = records.changes.add_user(admin, user)
-    records.roster.forget()
-    return issued
+    return cloud.users.add(admin, user)
 
 
 @router.put("/users/{name}")
-def change_user(name: Named, rights: Rights, admin: Admin, records: Records) -> User:
+def change_user(name: Named, rights: Rights, admin: Admin, cloud: TheCloud) -> User:
     """Replace a user's role and cameras."""
-    user = User(name=name, **dict(rights))
-    records.changes.change_user(admin, user)
-    records.roster.forget()
-    return user
+    return cloud.users.change(admin, User(name=name, **dict(rights)))
 
 
 @router.delete("/users/{name}", status_code=204)
-def remove_user(name: Named, admin: Admin, records: Records) -> None:
+def remove_user(name: Named, admin: Admin, cloud: TheCloud) -> None:
     """Remove a user, ending their tokens and sessions. The name cannot be used again."""
-    records.changes.remove_user(admin, name)
-    records.roster.forget()
+    cloud.users.remove(admin, name)
 
 
 @router.post("/users/{name}/tokens", status_code=201)
-def issue_token(name: Named, admin: Admin, records: Records) -> IssuedToken:
+def issue_token(name: Named, admin: Admin, cloud: TheCloud) -> IssuedToken:
     """Give a user a further token."""
-    issued = records.changes.issue_token(admin, name)
-    records.roster.forget()
-    return issued
+    return cloud.users.issue_token(admin, name)
 
 
 @router.delete("/users/{name}/tokens/{token_id}", status_code=204)
-def revoke_token(name: Named, token_id: str, admin: Admin, records: Records) -> None:
+def revoke_token(name: Named, token_id: str, admin: Admin, cloud: TheCloud) -> None:
     """Revoke a token, and the sessions that were opened with it."""
-    records.changes.revoke_token(admin, name, token_id)
-    records.roster.forget()
+    cloud.users.revoke_token(admin, name, token_id)
 
 
 @router.get("/audit")
 def read_audit(
     _: Admin,
-    records: Records,
+    cloud: TheCloud,
     after: Annotated[int, Query(ge=0, lt=2**53)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
 ) -> list[Entry]:
     """Return the entries of the audit log that follow number `after`, in order."""
-    return records.audit.entries(after, limit)
+    return cloud.stores.audit.entries(after, limit)

@@ -7,8 +7,13 @@ from crosscam.access import users
 from crosscam.access.roles import Role, User
 from crosscam.access.users import Kind, UserStore, create_admin, digest
 from crosscam.errors import ConflictError, CredentialError, NotFoundError
+from crosscam.site_database import open_site_database
 
 ANN = User(name="ann", role=Role.OPERATOR, cameras={"gate", "yard"})
+
+
+def valid(store, key):
+    return any(store.find(key, kind) for kind in Kind)
 
 
 @pytest.fixture
@@ -19,7 +24,7 @@ def now():
 @pytest.fixture
 def store(tmp_path, now):
     create_admin(tmp_path / "cloud", tmp_path / "token")
-    return UserStore(tmp_path / "cloud", clock=lambda: now[0])
+    return UserStore(open_site_database(tmp_path / "cloud"), clock=lambda: now[0])
 
 
 def test_secrets_are_stored_hashed_and_files_are_owner_only(store, tmp_path):
@@ -29,7 +34,8 @@ def test_secrets_are_stored_hashed_and_files_are_owner_only(store, tmp_path):
     files = list((tmp_path / "cloud").iterdir())
     assert not any(secret.encode() in file.read_bytes() for secret in secrets for file in files)
     assert {stat.S_IMODE(file.stat().st_mode) for file in [*files, tmp_path / "token"]} == {0o600}
-    assert UserStore(tmp_path / "cloud").roster().keys() == set(map(digest, secrets))
+    again = UserStore(open_site_database(tmp_path / "cloud"), clock=lambda: 0)
+    assert all(valid(again, digest(secret)) for secret in secrets)
 
 
 def test_revoking_a_token_ends_its_sessions_and_no_others(store):
@@ -38,7 +44,7 @@ def test_revoking_a_token_ends_its_sessions_and_no_others(store):
     ended = [first.token, store.sign_in(digest(first.token))[1], store.sign_in(digest(code))[1]]
     kept = [second.token, store.sign_in(digest(second.token))[1]]
     store.revoke("ann", first.id)
-    assert [digest(secret) in store.roster() for secret in ended + kept] == [0, 0, 0, 1, 1]
+    assert [valid(store, digest(secret)) for secret in ended + kept] == [0, 0, 0, 1, 1]
     with pytest.raises(NotFoundError):
         store.revoke("admin", second.id)
 
@@ -47,7 +53,7 @@ def test_a_link_works_once_and_expires(store, now):
     key = digest(store.add(ANN).token)
     used, late = store.make_link(key), store.make_link(key)
     user, session = store.sign_in(digest(used))
-    assert (user, store.roster()[digest(session)].kind) == (ANN, Kind.SESSION)
+    assert user == store.find(digest(session), Kind.SESSION) == ANN
     for secret in (used, session):
         with pytest.raises(CredentialError):
             store.sign_in(digest(secret))
@@ -63,13 +69,13 @@ def test_sessions_are_bounded(store, now, monkeypatch):
     for _ in range(5):
         now[0] += 1
         sessions.append(digest(store.sign_in(key)[1]))
-    assert [session in store.roster() for session in sessions] == [0, 0, 1, 1, 1]
+    assert [valid(store, session) for session in sessions] == [0, 0, 1, 1, 1]
 
 
 def test_a_removed_name_is_not_reused(store):
     token = store.add(ANN).token
     store.remove("ann")
-    assert digest(token) not in store.roster()
+    assert not valid(store, digest(token))
     with pytest.raises(ConflictError, match="removed user"):
         store.add(User(name="Ann", role=Role.OPERATOR))
     with pytest.raises(NotFoundError):

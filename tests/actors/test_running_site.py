@@ -6,8 +6,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from actors.hosts import Call, Lane
 from cluster.cli import main
+from crosscam.camera.requests import Ping
 from crosscam.client.models import SearchRequest
 from crosscam.errors import NotFoundError, UnavailableError
 from crosscam.records.schema import embeddings
@@ -115,11 +115,11 @@ def test_a_broken_site_file_shows_in_status_and_does_not_disturb_the_site(site, 
 
 def call_a_frozen_host(network, pid, camera):
     hosts, process = network.hosts, psutil.Process(pid)
-    calls = {hosts.roster.host_of[camera]: Call("ping")}
+    calls = {hosts.roster.host_of[camera]: Ping((camera,))}
 
     def attempt(timeout_s):
-        (outcome,) = hosts.call(calls, Lane.SEARCH, timeout_s).values()
-        return outcome.error is None, outcome.bytes_down > 0
+        (answer,) = hosts.ask(calls, timeout_s)
+        return not answer.failures, answer.bytes_down > 0
 
     attempts = [attempt(60)]
     process.suspend()

@@ -2,10 +2,11 @@
 
 import pytest
 
-from actors.network import Network
 from cluster import backups
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
+from crosscam.cloud.hosts import LocalHosts
+from crosscam.cloud.network import Network
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.search.query import Query
@@ -73,9 +74,7 @@ def copy(site, tmp_path_factory):
     """The running site's backup, opened in this process with a host for each camera."""
     folder = SiteFolder(tmp_path_factory.mktemp("backup") / "copy")
     assert backups.back_up(site.folder, folder.path, None, lambda: None) == []
-    network = Network.local(folder, folder.load())
-    network.hosts.publish_model(folder.model_file.read_bytes())
-    network.load_model()
+    network = Network(LocalHosts(folder, folder.load()))
     yield network
     network.hosts.close()
 

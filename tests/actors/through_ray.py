@@ -19,7 +19,7 @@ def with_network(site, function, *arguments):
     """Return `function(network, *arguments)`. The function must be importable."""
     address, env = joining(site)
     done = subprocess.run(
-        [sys.executable, "-m", __spec__.name, address],
+        [sys.executable, "-m", __spec__.name, address, site.folder.path],
         input=pickle.dumps((function, arguments)),
         stdout=subprocess.PIPE,
         env=env,
@@ -35,8 +35,10 @@ if __name__ == "__main__":
     from cluster.ray_start import cluster_ray
 
     with cluster_ray(sys.argv[1]):
-        from actors.network import Network
+        from actors.hosts import RayHosts
+        from crosscam.cloud.network import Network
+        from crosscam.site_folder import SiteFolder
 
         function, arguments = pickle.load(sys.stdin.buffer)
-        result.write(pickle.dumps(function(Network.connect(), *arguments)))
+        result.write(pickle.dumps(function(Network(RayHosts(SiteFolder(sys.argv[2]))), *arguments)))
         result.flush()

@@ -2,7 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from actors.network import Network
+from crosscam.cloud.hosts import LocalHosts
+from crosscam.cloud.network import Network
 from crosscam.config import SiteConfig
 from crosscam.site_folder import SiteFolder
 from tests.camera.rows import DIMENSION
@@ -22,7 +23,7 @@ def start(folder):
             stack.close()
             basics = {"retention": "forever", "backbone": f"precomputed:{DIMENSION}"}
             config = SiteConfig.model_validate(basics | {"cameras": {"gate": {}}} | settings)
-            network = Network.local(folder, config)
+            network = Network(LocalHosts(folder, config))
             stack.callback(network.hosts.close)
             return network
 

@@ -10,8 +10,10 @@ import pytest
 from crosscam.camera.host import CameraHost
 from crosscam.camera.messages import Erasure
 from crosscam.camera.removed import expire_unused
+from crosscam.camera.requests import ReadStatus
 from crosscam.camera.roster import Roster
 from crosscam.camera.uplink import uplink_delay_s
+from crosscam.cloud.gaps import RecordingGaps
 from crosscam.config import SiteConfig, Uplink
 from crosscam.errors import InputError, NotFoundError, StorageFullError, UnavailableError
 from crosscam.gallery import blobs
@@ -94,11 +96,11 @@ def test_a_camera_whose_gallery_is_gone_does_not_come_back_empty(folder):
     cameras = {"gate": {}, "pier": {}}
     config = SiteConfig(retention="forever", backbone="colour", cameras=cameras)
     roster = Roster(folder, config, {"host": ("gate", "pier")}, established=frozenset({"pier"}))
-    host = CameraHost("host", bytes)
+    host = CameraHost("host", lambda _: None)
     host.configure(roster)
-    gate, pier = host.status(["gate", "pier"])
-    assert (gate.up, pier.up) == (True, False)
-    assert "gallery is missing" in pier.problem
+    answer = host.answer(ReadStatus(("gate", "pier")))
+    assert (list(answer.reply), list(answer.failures)) == (["gate"], ["pier"])
+    assert "gallery is missing" in str(answer.failures["pier"])
     assert not folder.gallery_file("pier").exists()
     host.configure(replace(roster, established=frozenset()))
     assert host.names() == ["gate", "pier"]
@@ -195,9 +197,10 @@ def test_a_stream_that_is_not_recording_shows_as_a_gap(start, monkeypatch):
     cameras = {"gate": {"source": {"url_env": "GATE_URL"}}, "pier": {}}
     network = start(backbone="colour", cameras=cameras)
     wait_until(lambda: network.status()[0].problem)
-    ((since, until),) = wait_until(lambda: network.gaps(None))["gate"]
+    gaps = RecordingGaps(network)
+    ((since, until),) = wait_until(lambda: gaps.refresh() or gaps.within(None))["gate"]
     assert began <= since <= until <= time.time()
-    assert network.gaps(["pier"]) == network.gaps(None, end=began) == {}
+    assert gaps.within(["pier"]) == gaps.within(None, end=began) == {}
 
 
 def test_each_slow_uplink_carries_only_its_own_crops():

@@ -5,6 +5,7 @@ import pytest
 from crosscam.access.roles import User
 from crosscam.cases.store import CaseStore
 from crosscam.errors import ForbiddenError, NotFoundError
+from crosscam.site_database import open_site_database
 
 ANN = User(name="ann", role="operator")
 
@@ -15,8 +16,8 @@ def test_a_case_is_kept_until_deleted_and_then_is_in_no_file(tmp_path, make_case
 
     case = make_case()
     encoded = base64.b64encode(case.matches[0].image)[-60:]
-    CaseStore(tmp_path).save(case)
-    store = CaseStore(tmp_path)
+    CaseStore(open_site_database(tmp_path)).save(case)
+    store = CaseStore(open_site_database(tmp_path))
     assert store.read(ANN, "one") == case
     assert on_disk()
     store.delete(ANN, "one")
@@ -24,7 +25,7 @@ def test_a_case_is_kept_until_deleted_and_then_is_in_no_file(tmp_path, make_case
 
 
 def test_a_share_needs_every_camera_and_gives_no_right_to_delete(tmp_path, make_case):
-    store = CaseStore(tmp_path)
+    store = CaseStore(open_site_database(tmp_path))
     store.save(make_case())
     bob = User(name="bob", role="operator", cameras={"gate", "door"})
     assert store.visible(bob) == []
@@ -38,7 +39,7 @@ def test_a_share_needs_every_camera_and_gives_no_right_to_delete(tmp_path, make_
 
 
 def test_holding_finds_matches_and_the_querys_own_crop(tmp_path, make_case):
-    store = CaseStore(tmp_path)
+    store = CaseStore(open_site_database(tmp_path))
     noon = store.save(make_case("gate", "one")).saved.timestamp()
     store.save(make_case("yard", "two"))
     assert store.holding("gate", ["gate"]) == store.holding("gate", None, noon, noon) == ["one"]

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from crosscam.cloud.fit_schedule import PATIENCE_S, RETRY_S, Baseline, LagWatch, Schedule
+from crosscam.cloud.models.schedule import PATIENCE_S, RETRY_S, Baseline, LagWatch, Schedule
 from crosscam.config import SiteConfig
 from crosscam.gallery.census import Census
 

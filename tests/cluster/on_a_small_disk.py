@@ -34,7 +34,7 @@ if __name__ == "__main__":
                 report["searches"] += 1
         report["erased"] = erase_id(site, 7).erased
         report["full"] = sorted(conditions(site))
-        site.restart_state()
+        site.restart_cloud()
         report["actions"] = [entry.action for entry in site.admin.audit_entries()]
         report["open"] = len(site.admin.searches())
         other.unlink()

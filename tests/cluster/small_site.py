@@ -14,9 +14,9 @@ DAY_S = 86_400
 
 
 @contextmanager
-def started(folder):
+def started(folder, **layout):
     """Run the site, once it has passed on its erasures."""
-    with LocalSite(folder, truth=None) as site:
+    with LocalSite(folder, truth=None, **layout) as site:
         site.housekeeper.deliver_erasures()
         yield site
 

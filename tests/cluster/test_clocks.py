@@ -11,7 +11,7 @@ from tests.waiting import wait_until
 
 def swept(site):
     """Run the expiry that a site runs every minute, and return what it leaves."""
-    site.network.hosts._hosts["gate"]._camera("gate").expire()
+    site.camera("gate").expire()
     site.housekeeper.expire()
     return stored(site)
 
@@ -28,7 +28,7 @@ def test_a_step_while_running_changes_no_sighting_s_age(recorded, clock, step_da
     with started(recorded) as site:
         clock.step(step_days * DAY_S)
         assert [each.id for each in site.admin.recent_sightings("gate")] == ["s1"]
-        site.network.hosts._hosts["gate"]._camera("gate").expire()
+        site.camera("gate").expire()
         assert stored(site) == [1]
         assert conditions(site) == {("clock_stepped", "head")}
         clock.run(2 * DAY_S)
@@ -51,7 +51,7 @@ def test_correcting_a_slow_clock_costs_the_cloud_no_search_and_no_confirmation(f
         clock.step(40 * DAY_S)
         assert swept(site) == [0, 1, 2]
         assert len(site.admin.get_search(reply.search_id).results) == 3
-        assert len(site.state.confirmations.trails()) == 1
+        assert len(site.stores.confirmations.trails()) == 1
 
 
 def test_a_search_outlives_a_step_that_is_undone_before_the_next_expiry(recorded, clock):
@@ -71,10 +71,10 @@ def test_the_cloud_holds_its_confirmations_after_a_long_gap(recorded, clock):
     clock.step(40 * DAY_S)
     with started(recorded) as site:
         swept(site)
-        assert len(site.state.confirmations.trails()) == 1
+        assert len(site.stores.confirmations.trails()) == 1
         clock.run(1.1 * DAY_S)
         swept(site)
-        assert site.state.confirmations.trails() == []
+        assert site.stores.confirmations.trails() == []
 
 
 def test_a_long_gap_is_held_for_a_day_of_running_and_then_counts(recorded, clock):

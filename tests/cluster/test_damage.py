@@ -6,9 +6,6 @@ from contextlib import closing
 
 import pytest
 
-from actors.hosts import LocalHosts
-from crosscam.camera.host import CameraHost
-from crosscam.camera.roster import Roster
 from crosscam.errors import UnavailableError
 from tests.camera.rows import on_disk, rows, traces
 from tests.cluster.small_site import conditions, erase_id, search, started, stored
@@ -54,7 +51,7 @@ def test_a_gallery_of_zero_bytes_is_damage_that_a_restore_mends(crosscam, folder
         assert stored(site) == [0, 1, 2]
 
 
-@pytest.mark.parametrize("store", ["audit", "erasures", "users"])
+@pytest.mark.parametrize("store", ["site", "erasures"])
 @pytest.mark.parametrize("fault", ["damaged", "missing"])
 def test_a_lasting_store_never_starts_empty(crosscam, folder, backup, store, fault):
     path = folder.cloud_dir / f"{store}.sqlite"
@@ -71,28 +68,22 @@ def test_a_lasting_store_never_starts_empty(crosscam, folder, backup, store, fau
 
 
 def test_a_damaged_page_in_the_audit_log_is_reported_and_lets_nothing_go_unaudited(folder, backup):
-    spoil(folder.cloud_dir / "audit.sqlite", "entries")
+    spoil(folder.cloud_dir / "site.sqlite", "entries")
     with started(folder) as site:
-        with pytest.raises(UnavailableError, match=r"audit\.sqlite is damaged"):
+        with pytest.raises(UnavailableError, match=r"site\.sqlite is damaged"):
             site.user("ann")
-        assert [each.name for each in site.state.users.accounts()] == ["admin"]
-        assert conditions(site) == {("damaged", "audit")}
+        assert [each.name for each in site.stores.users.accounts()] == ["admin"]
+        assert conditions(site) == {("damaged", "site")}
 
 
 def test_the_audit_command_does_not_call_a_blank_log_intact(crosscam, folder, backup):
-    (folder.cloud_dir / "audit.sqlite").write_bytes(b"")
+    (folder.cloud_dir / "site.sqlite").write_bytes(b"")
     assert "is damaged" in crosscam("audit", "--site", folder.path, status=1)
 
 
-def test_a_damaged_page_costs_a_round_only_its_own_camera(folder, backup, monkeypatch):
-    def one_host(hosts, folder, config):
-        hosts.roster = Roster(folder, config, {"both": ("gate", "pier")})
-        hosts.offline, hosts._hosts = set(), {"both": CameraHost("both", bytes)}
-        hosts._hosts["both"].configure(hosts.roster)
-
-    monkeypatch.setattr(LocalHosts, "__init__", one_host)
+def test_a_damaged_page_costs_a_round_only_its_own_camera(folder, backup):
     spoil(folder.gallery_file("pier"), "crops")
-    with started(folder) as site:
+    with started(folder, cameras_of={"both": ("gate", "pier")}) as site:
         reply = search(site)
         assert ({each.id for each in reply.results}, reply.missing) == (
             {"s0", "s1", "s2"},
@@ -127,5 +118,5 @@ def test_a_delete_does_not_wait_for_a_backup_and_leaves_no_trace_after_it(folder
             assert erase_id(site, 2).erased == {"gate": 1}
             assert site.admin.add_sightings("gate", rows([7])).stored == 1
             assert time.monotonic() - began < 10
-        site.network.hosts._hosts["gate"]._camera("gate").expire()
+        site.camera("gate").expire()
         assert on_disk(folder.path, traces(rows([2]))) == []

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from crosscam.camera.host import CameraHost
+from crosscam.camera.camera import Camera
 from crosscam.errors import UnavailableError
 from crosscam.site_folder import SiteFolder
 from tests.camera.rows import on_disk, rows, traces
@@ -56,13 +56,13 @@ def test_a_start_repeats_only_the_erasures_that_a_gallery_lacks(
         erase_id(site, 1)
         crosscam("backup", folder.path, tmp_path / "copy")
         erase_id(site, 2)
-    repeated, erase = [], CameraHost.erase
+    repeated, erase = [], Camera.erase
 
-    def noting(host, camera, erasure, dry_run):
+    def noting(camera, erasure, dry_run):
         repeated.extend(erasure.ids)
-        return erase(host, camera, erasure, dry_run)
+        return erase(camera, erasure, dry_run)
 
-    monkeypatch.setattr(CameraHost, "erase", noting)
+    monkeypatch.setattr(Camera, "erase", noting)
     with started(folder):
         assert repeated == []
     crosscam("restore", tmp_path / "copy", folder.path, "--replace")
@@ -92,7 +92,7 @@ def test_restored_confirmations_lose_what_was_erased_since(crosscam, folder, tmp
     (folder.cloud_dir / "confirmations.sqlite").unlink()
     crosscam("restore", tmp_path / "copy", folder.path)
     with started(folder) as site:
-        assert [len(trail) for trail in site.state.confirmations.trails()] == [
+        assert [len(trail) for trail in site.stores.confirmations.trails()] == [
             3
         ]  # Of the query, s0, s1 and s2.
 
@@ -119,10 +119,10 @@ def test_a_camera_that_returns_with_an_older_gallery_catches_up(crosscam, folder
         crosscam("backup", folder.path, tmp_path / "copy")
         erase_id(site, 1)
         hosts = site.network.hosts
-        hosts._hosts["gate"].configure(replace(hosts.roster, hosts={}))
+        hosts.by_name["gate"].configure(replace(hosts.roster, hosts={}))
         shutil.rmtree(folder.camera_dir("gate"))
         shutil.copytree(SiteFolder(tmp_path / "copy").camera_dir("gate"), folder.camera_dir("gate"))
-        hosts._hosts["gate"].configure(hosts.roster)
+        hosts.by_name["gate"].configure(hosts.roster)
         clock.run(61)
         site.housekeeper.deliver_erasures()
         assert stored(site) == [0, 2]
@@ -133,10 +133,10 @@ def test_a_gallery_that_starts_again_empty_shows_nothing_that_was_erased(folder)
         site.admin.add_sightings("gate", rows(range(3)))
         erase_id(site, 1)
         hosts = site.network.hosts
-        hosts._hosts["gate"].configure(replace(hosts.roster, hosts={}))
+        hosts.by_name["gate"].configure(replace(hosts.roster, hosts={}))
         shutil.rmtree(folder.camera_dir("gate"))
         folder.forget_gallery("gate")
-        hosts._hosts["gate"].configure(hosts.roster)
+        hosts.by_name["gate"].configure(hosts.roster)
         site.admin.add_sightings("gate", rows(range(3)))
         for look in (stored, search):
             with pytest.raises(UnavailableError, match="being erased"):

@@ -51,13 +51,13 @@ def test_nothing_happens_that_the_audit_log_has_no_room_for(folder):
 
         def everything():
             found = admin.get_search(reply.search_id), admin.searches(), admin.cases()
-            return found, site.state.users.roster(), admin.audit_entries()
+            return found, site.stores.users.accounts(), admin.audit_entries()
 
         def full(*_):
             raise StorageFullError("the disk is full")
 
-        before, database = everything(), site.state.audit._database
-        database.transaction = full
+        before = everything()
+        site.stores.audit._reserve.make_room = full
         for action in (
             lambda: search(site),
             lambda: admin.answer(reply.search_id, Answers(confirm=[reply.results[0].ref])),
@@ -75,6 +75,6 @@ def test_nothing_happens_that_the_audit_log_has_no_room_for(folder):
         ):
             with pytest.raises(StorageFullError):
                 action()
-        del database.transaction
+        del site.stores.audit._reserve.make_room
         site.housekeeper.deliver_erasures()
         assert (everything(), stored(site)) == (before, [0, 1, 2])

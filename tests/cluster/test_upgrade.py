@@ -30,7 +30,7 @@ def test_a_site_opens_whole_and_finishes_its_erasures(old):
         assert stored(site) == [*KEPT, 30]
         assert [case.title for case in site.admin.cases()] == ["Kept"]
         assert verify(site.admin.audit_entries())[0] > 5
-        assert len(site.state.confirmations.trails()) == 1
+        assert len(site.stores.confirmations.trails()) == 1
 
 
 def test_old_erasures_keep_their_meaning_under_a_new_offset(crosscam, old, tmp_path):

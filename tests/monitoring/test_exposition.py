@@ -6,15 +6,15 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from crosscam.camera.messages import CameraStatus
 from crosscam.client.site_models import Condition
+from crosscam.cloud.stores.searches import SearchStore
 from crosscam.monitoring.events import BrowseEvent, MatchEvent, RoundEvent
 from crosscam.monitoring.exposition import exposition
-from crosscam.monitoring.totals import SiteTotals
 from dashboards import FOLDER
 
 
 @pytest.fixture
 def samples(tmp_path):
-    totals = SiteTotals()
+    totals = SearchStore(tmp_path).totals
     totals.record(
         [
             RoundEvent(True, 0.03, 3, ["gate", "gate", "removed"], ["yard"], 100, 9000),
@@ -71,6 +71,6 @@ def test_alerts_use_only_metrics_that_exist(samples):
 def test_a_camera_s_name_stays_text(tmp_path):
     names = ["../x", "<b>", "=1+1", "Tor Süd", 'a"} 1 #', "back\\slash"]
     cameras = [CameraStatus(name, True) for name in names]
-    page = exposition(SiteTotals().snapshot(), cameras, tmp_path).decode()
+    page = exposition(SearchStore(tmp_path).totals.snapshot(), cameras, tmp_path).decode()
     (up,) = (f for f in text_string_to_metric_families(page) if f.name == "crosscam_camera_up")
     assert [sample.labels["camera"] for sample in up.samples] == names

@@ -1,5 +1,6 @@
-"""What only the real site can show: two replicas, the state actor, and Serve's proxy."""
+"""What only the real site can show: two replicas behind one port."""
 
+import fcntl
 import selectors
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,8 @@ import httpx
 import psutil
 
 from crosscam.client.client import Client
-from serve_app.capacity import MOST_ONGOING, MOST_QUEUED
+from crosscam.files import opened
+from serve_app.access.gate import MOST_ONGOING, MOST_QUEUED
 from tests.local_site import names, photo_request
 from tests.waiting import wait_until
 
@@ -30,7 +32,7 @@ def test_racing_retries_on_two_replicas_run_each_round_once(site):
     assert len(client.get_search(raced.search_id).results) == raced.cost.crops == 35
 
 
-def test_a_name_with_slashes_passes_the_proxy(site, new_camera):
+def test_a_name_with_slashes_reaches_its_camera(site, new_camera):
     camera, client = new_camera("../Tor Süd/50%2F"), site.client()
     client.add_sightings(camera, site.truth.photos.slice(0, 1).select(["time", "image"]))
     assert [each.camera for each in client.recent_sightings(camera)] == [camera]
@@ -50,11 +52,9 @@ def send(stack, site, start, rest="\r\n"):
 
 
 def test_past_its_queue_the_site_answers_503_and_then_recovers(site):
-    (state,) = (each for each in processes(site) if each.name().startswith("ray::CloudActor"))
     with ExitStack() as stack, selectors.DefaultSelector() as waiting:
-        state.suspend()
-        stack.callback(state.resume)
-        for _ in range(2 * MOST_ONGOING + MOST_QUEUED + 1):
+        fcntl.flock(stack.enter_context(opened(site.folder.cloud_dir)), fcntl.LOCK_EX)
+        for _ in range(2 * (MOST_ONGOING + MOST_QUEUED) + 1):
             waiting.register(send(stack, site, "GET /v1/searches"), selectors.EVENT_READ)
         statuses = {key.fileobj.recv(12) for key, _ in waiting.select(timeout=15)}
 

@@ -6,10 +6,9 @@ import pytest
 
 from crosscam.client.models import Answers
 from crosscam.client.site_models import EraseRequest
-from crosscam.cloud.searches import Copy, SearchStore
+from crosscam.cloud.stores.searches import Copy, SearchStore
 from crosscam.errors import NotFoundError, UnavailableError
 from crosscam.search.state import SearchState
-from serve_app import search_state
 from tests.local_site import names, photo_request, stored_request
 
 DAY_S = 86_400
@@ -24,7 +23,7 @@ def files_holding(folder, image):
 
 def followed_vectors(local, reply):
     """Return the vectors of the visits that a search follows, as its stored state spells them."""
-    trail = json.loads(local.state.searches.get(reply.search_id).state)["trail"]
+    trail = json.loads(local.stores.searches.get(reply.search_id).state)["trail"]
     return [anchor["vector"]["data"].encode() for anchor in trail]
 
 
@@ -46,7 +45,7 @@ def test_erasing_confirmed_matches_leaves_their_crops_in_no_file(open_local):
         assert rehearsal == done.model_copy(update={"dry_run": True})
         assert [files_holding(local.folder.path, each.image) for each in target] == [[], []]
         assert not any(files_holding(local.folder.path, vector) for vector in vectors)
-        assert local.state.confirmations.trails() == []
+        assert local.stores.confirmations.trails() == []
         assert local.admin.audit_entries()[-1].details["reason"] == "asked to"
     with open_local() as local:
         assert [files_holding(local.folder.path, each.image) for each in target] == [[], []]
@@ -75,7 +74,7 @@ def test_a_search_lets_go_of_the_vector_of_a_lead_that_it_never_uploaded(local):
     reply = local.admin.search(photo_request(local.truth, budget=1))
 
     def leads():
-        return SearchState.from_bytes(local.state.searches.get(reply.search_id).state).trail
+        return SearchState.from_bytes(local.stores.searches.get(reply.search_id).state).trail
 
     lead = next(each for each in leads() if each.camera != reply.results[0].camera)
     seen = datetime.fromtimestamp(lead.time, UTC)
@@ -103,7 +102,7 @@ def test_an_erasure_reaches_a_camera_that_was_away_even_across_a_restart(local):
     assert local.admin.erase(EraseRequest(sightings=[best.ref])).pending == [best.camera]
     assert files_holding(local.folder.cloud_dir, best.image) == []
     local.housekeeper.deliver_erasures()
-    local.restart_state()
+    local.restart_cloud()
     local.offline.clear()
 
     with pytest.raises(UnavailableError, match="being erased"):
@@ -112,20 +111,19 @@ def test_an_erasure_reaches_a_camera_that_was_away_even_across_a_restart(local):
 
     assert best.ref not in [result.ref for result in local.admin.search(request).results]
     assert files_holding(local.folder.path, best.image) == []
-    assert local.state.erasures.behind() == []
+    assert local.stores.erasures.behind() == []
 
 
 def test_a_round_that_an_erasure_overtakes_stores_no_copy(local, monkeypatch):
     request = photo_request(local.truth)
     best = local.admin.search(request).results[0]
-    run = local.cloud.run
+    create = local.cloud.searches.create
 
-    def erase_first(function, *args, **kwargs):
-        if function is search_state.create:
-            local.admin.erase(EraseRequest(sightings=[best.ref]))
-        return run(function, *args, **kwargs)
+    def erase_first(change):
+        local.client(http=local.replica()).erase(EraseRequest(sightings=[best.ref]))
+        return create(change)
 
-    monkeypatch.setattr(local.cloud, "run", erase_first)
+    monkeypatch.setattr(local.cloud.searches, "create", erase_first)
     with pytest.raises(UnavailableError, match="being erased"):
         local.admin.search(request)
     assert files_holding(local.folder.path, best.image) == []
@@ -147,12 +145,12 @@ def test_an_idle_search_expires_with_its_copies(local, clock):
 
 def test_copies_leave_an_open_search_when_their_sightings_expire(open_local, clock):
     with open_local() as local:
-        settings = local.context.config.search.model_copy(update={"idle_expiry_s": 90 * DAY_S})
+        settings = local.network.config.search.model_copy(update={"idle_expiry_s": 90 * DAY_S})
     with open_local(search=settings) as local:
         clock.run(DAY_S)
         reply = local.admin.search(photo_request(local.truth))
         scouting = local.admin.search(photo_request(local.truth, budget=1))
-        local.state.searches.drop_copies(local.state.searches.get(scouting.search_id), [1])
+        local.stores.searches.drop_copies(local.stores.searches.get(scouting.search_id), [1])
         vectors = followed_vectors(local, scouting)
         assert vectors and all(files_holding(local.folder.cloud_dir, each) for each in vectors)
 
@@ -167,7 +165,7 @@ def test_copies_leave_an_open_search_when_their_sightings_expire(open_local, clo
 def test_copies_that_come_and_go_leave_no_stale_bytes_in_the_store(local, tmp_path):
     """With this seed, `secure_delete` alone leaves one in SQLite 3.40."""
     store, draw = SearchStore(tmp_path), random.Random(8)
-    saved = local.state.searches.get(local.admin.search(photo_request(local.truth)).search_id)
+    saved = local.stores.searches.get(local.admin.search(photo_request(local.truth)).search_id)
     store.put(saved)
     live, gone = {}, []
     for rank in range(2, 6000):

@@ -59,7 +59,7 @@ def test_a_limited_user_gets_the_same_replies_whatever_the_other_galleries_hold(
     assert list(replies(local.admin))[:-1] != admins[:-1]
 
     local.offline.update(hidden)
-    monkeypatch.setattr(local.network, "_gaps", (float("inf"), {hidden[0]: [(0.0, 60.0)]}))
+    monkeypatch.setattr(local.cloud.searches._gaps, "_known", {hidden[0]: [(0.0, 60.0)]})
     assert list(replies(ann)) == before
     assert local.admin.search(requests[0]).not_recording
 
@@ -122,7 +122,7 @@ def as_stored_by_the_first_release(folder):
 
     changes = {
         "searches": "UPDATE searches SET info = strip(info), state = strip(state);",
-        "cases": "UPDATE cases SET info = strip(info); UPDATE contents SET json = strip(json);",
+        "site": "UPDATE cases SET info = strip(info); UPDATE contents SET json = strip(json);",
     }
     for name, change in changes.items():
         with closing(sqlite3.connect(folder.cloud_dir / f"{name}.sqlite")) as database:
@@ -137,7 +137,7 @@ def test_what_the_first_release_stored_opens_for_the_same_users_and_asks_no_othe
     narrow = shared(local.admin, request, "ann", "bob")
     whole = shared(local.admin, stored_request(local.truth, source), "ann", "bob")
     as_stored_by_the_first_release(local.folder)
-    local.restart_state()
+    local.restart_cloud()
 
     assert [opens(ann, *narrow), opens(bob, *narrow), opens(ann, *whole)] == [True, False, False]
     local.offline.update(hidden)

@@ -5,7 +5,7 @@ import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from cluster import backups
 from crosscam.client.models import Answers
 from crosscam.client.site_models import FitRequest, FittingInfo
-from crosscam.cloud import fit_schedule
+from crosscam.cloud.models import schedule
 from crosscam.config import FittingConfig
 from crosscam.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from crosscam.site_folder import SiteFolder
@@ -30,7 +30,8 @@ class Fits:
     def __init__(self, model):
         self.model, self.passing, self.calls, self.during = model, True, [], lambda: None
 
-    def __call__(self, function, sample, fingerprint, trails, seed, current):
+    def __call__(self, work):
+        sample, _, trails, _, current = work.args
         self.calls.append((len(sample), trails, current and current.version))
         self.during()
         figures = {"objects": len(self.calls), "score": 0.75, "appearance": 0.5}
@@ -40,10 +41,10 @@ class Fits:
 
 @pytest.fixture
 def local(open_local, monkeypatch):
-    monkeypatch.setattr(fit_schedule, "FEWEST_SIGHTINGS", 100)
+    monkeypatch.setattr(schedule, "FEWEST_SIGHTINGS", 100)
     with open_local(fitting=AUTOMATIC) as local:
-        local.fits = local.context.fitter.run_apart = Fits(local.context.model())
-        local.step = local.context.fitter.step
+        local.fits = local.hosts.apart = Fits(local.cloud.models.current())
+        local.step = local.cloud.fitter.step
         settle(local)
         yield local
 
@@ -91,7 +92,7 @@ def test_a_site_fits_itself_once_and_shows_and_audits_it(local):
     shown = gauges(local)
     assert (shown["model_check_score"], shown["self_fitting"]) == (0.75, 1)
     assert 0 <= shown["model_age_seconds"] <= (datetime.now(UTC) - began).total_seconds()
-    assert shown["fit_bytes"] > sampled * 4 * local.context.backbone.dimension
+    assert shown["fit_bytes"] > sampled * 4 * local.cloud.models.backbone.dimension
     limited = local.user("ann", cameras={local.cameras[0]}).site()
     assert limited.fitting == FittingInfo(state="on")
 
@@ -121,7 +122,7 @@ def test_only_an_admins_fit_on_a_full_sample_spares_the_site_its_own(local):
     assert len(local.fits.calls) == 3
 
 
-def test_a_fit_that_dies_is_shown_and_repeated_later(local):
+def test_a_fit_that_dies_is_shown_and_repeated_later(local, clock):
     def die():
         raise UnavailableError("the process died")
 
@@ -133,7 +134,7 @@ def test_a_fit_that_dies_is_shown_and_repeated_later(local):
     assert (last.outcome, last.reason, len(local.fits.calls)) == ("failed", "The process died.", 1)
 
     local.fits.during = lambda: None
-    local.context.fitter.clock = lambda: (last.ended + timedelta(hours=2)).timestamp()
+    clock.run(2 * 3600)
     local.step()
     assert local.admin.site().fitting.last.outcome == "accepted"
 
@@ -210,10 +211,10 @@ def test_a_switch_in_the_middle_of_a_round_costs_it_no_camera(local, monkeypatch
 
 
 def test_the_setting_turns_self_fitting_off(open_local, monkeypatch):
-    monkeypatch.setattr(fit_schedule, "FEWEST_SIGHTINGS", 100)
+    monkeypatch.setattr(schedule, "FEWEST_SIGHTINGS", 100)
     with open_local(fitting=FittingConfig(automatic=False, settle_s=0.1)) as local:
         settle(local)
-        local.context.fitter.step()
+        local.cloud.fitter.step()
         assert local.admin.site().fitting == FittingInfo(state="off")
 
 
@@ -238,8 +239,8 @@ def test_without_its_record_a_site_learns_the_pause_from_the_audit_log(
     fields = json.loads(gzip.decompress(local.folder.model_file.read_bytes()))
     del fields["check"]
     local.folder.model_file.write_bytes(gzip.compress(json.dumps(fields).encode()))
-    local.state.audit.record("admin", "drop model", version=None)
-    local.state.audit.record("admin", action, version="0123456789ab")
+    local.stores.audit.record("admin", "drop model", version=None)
+    local.stores.audit.record("admin", action, version="0123456789ab")
     if record is not None:
         (local.folder.cloud_dir / "model.json").write_bytes(record)
 
@@ -252,7 +253,9 @@ def test_without_its_record_a_site_learns_the_pause_from_the_audit_log(
 def test_the_models_of_an_earlier_backbone_are_not_put_back(local):
     local.step()
     record = local.folder.cloud_dir / "model.json"
-    record.write_text(record.read_text().replace(local.context.backbone.fingerprint, "other@1"))
+    record.write_text(
+        record.read_text().replace(local.cloud.models.backbone.fingerprint, "other@1")
+    )
     local.folder.model_file.unlink()
 
     with pytest.raises(NotFoundError):

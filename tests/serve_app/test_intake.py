@@ -1,18 +1,17 @@
-"""The middleware of Serve's proxy, in front of an application that counts a body's bytes."""
+"""The reader of bodies, in front of an application that counts a body's bytes."""
 
 import asyncio
 
 import httpx
 import pytest
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from crosscam.access.limits import MIB, RequestLimits
+from crosscam.errors import CrosscamError
 from serve_app import intake
-
-
-async def count(scope, receive, send):
-    await JSONResponse(len(await Request(scope, receive).body()))(scope, receive, send)
+from serve_app.problems import problem
 
 
 async def pieces(mib, pause_s=0.0, stall=False):
@@ -24,7 +23,16 @@ async def pieces(mib, pause_s=0.0, stall=False):
 
 
 def client(**limits):
-    app = intake.Intake(count, RequestLimits(body_mib=8, **limits))
+    reader = intake.Intake(RequestLimits(body_mib=8, **limits))
+
+    async def app(scope, receive, send):
+        try:
+            async with reader.body(Headers({"content-type": "bytes"}), receive, 8 * MIB) as body:
+                reply = JSONResponse(len(await Request(scope, body).body()))
+        except CrosscamError as error:
+            reply = problem(error.status, str(error))
+        await reply(scope, receive, send)
+
     return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://site")
 
 

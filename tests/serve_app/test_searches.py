@@ -10,6 +10,8 @@ from PIL import Image
 
 from crosscam.client.models import Answers, SearchRequest
 from crosscam.client.wire import SightingRef
+from crosscam.cloud.gaps import RecordingGaps
+from crosscam.cloud.searches.queries import LIVE_STRATEGIES
 from crosscam.config import Limits
 from crosscam.errors import (
     ConflictError,
@@ -19,7 +21,6 @@ from crosscam.errors import (
     TooManyRequestsError,
 )
 from crosscam.images import decode_image
-from serve_app.queries import LIVE_STRATEGIES
 from tests.local_site import names, photo_request, stored_request
 
 
@@ -154,7 +155,7 @@ def test_a_retry_repeats_the_reply_on_any_replica_and_counts_once(local):
 
     assert replies == [replies[0]] * 6
     assert (replies[0].round, replies[0].cost.crops) == (2, 10)
-    assert sum(local.state.metrics.snapshot().uploads.values()) == 10
+    assert sum(local.stores.searches.totals.snapshot().uploads.values()) == 10
     with pytest.raises(ConflictError, match="at round 2, not 1"):
         other.next_round(first, confirm=first.results[1:2])
 
@@ -165,7 +166,7 @@ def test_a_search_resumes_with_its_crops_and_verdicts_after_the_state_restarts(l
     one, two, three, _ = first.results
     second = local.admin.next_round(first, confirm=[one, three], reject=[two])
     local.admin.answer(first.search_id, Answers(undo=[three.ref]))
-    local.restart_state()
+    local.restart_cloud()
 
     detail = local.admin.get_search(first.search_id)
 
@@ -222,7 +223,7 @@ def test_a_search_names_the_times_at_which_a_camera_was_not_recording(local, mon
     request = photo_request(local.truth)
     at = request.time.timestamp()
     gaps = {local.cameras[0]: [(at, at + 60), (at + 600, float("inf"))]}
-    monkeypatch.setattr(local.network, "gaps", lambda *_: gaps)
+    monkeypatch.setattr(RecordingGaps, "within", lambda *_: gaps)
     closed, lasting = local.admin.search(request).not_recording
     assert (closed.end - closed.start, lasting.end) == (timedelta(seconds=60), None)
 

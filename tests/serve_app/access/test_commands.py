@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cluster.cli import build
-from crosscam.access.users import UserStore, digest
+from crosscam.access.users import digest
 from crosscam.client.client import Client
 from crosscam.client.models import Answers
 from crosscam.errors import ConflictError, CredentialError, InputError
@@ -77,10 +77,10 @@ def test_a_stopped_site_gives_a_new_token_and_shows_tampering(local):
     local.folder.token_file.unlink()
     run(local.folder, f"users recover {local.folder.path}")
     token = local.folder.token_file.read_text().strip()
-    assert digest(token) in UserStore(local.folder.cloud_dir).roster()
+    assert local.stores.users.find(digest(token), "token").name == "admin"
     log = json.loads(run(local.folder, "audit --json"))
     assert [entry["action"] for entry in log["entries"]] == ["recover token"]
-    with closing(sqlite3.connect(local.folder.cloud_dir / "audit.sqlite")) as sql:
+    with closing(sqlite3.connect(local.folder.cloud_dir / "site.sqlite")) as sql:
         sql.executescript("DROP TRIGGER no_removal; DELETE FROM entries")
     with pytest.raises(ConflictError, match="cut short"):
         run(local.folder, f"audit --known-hash {log['hash']}")

@@ -1,22 +1,22 @@
-"""The gate in front of two replicas of a small application, which share the real stores."""
+"""The gate in front of replicas of a site with no cameras."""
 
-import asyncio
 import time
 
 import pytest
-from fastapi import FastAPI, Request
+from fastapi import Request
 from starlette.testclient import TestClient
 
 from crosscam.access import users as user_store
-from crosscam.access.audit import AuditLog
-from crosscam.access.limits import MIB, RequestLimits
-from crosscam.access.users import Kind, UserStore, create_admin, digest
-from crosscam.cases.store import CaseStore
-from crosscam.cloud.audited import AuditedChanges
+from crosscam.access.limits import MIB
+from crosscam.access.users import UserStore, digest
+from crosscam.cloud.cloud import Cloud
+from crosscam.cloud.hosts import LocalHosts
+from crosscam.config import Limits
+from crosscam.site_database import open_site_database
+from crosscam.site_file import create_site
+from crosscam.site_folder import SiteFolder
 from serve_app.access.gate import CONSOLE_HEADER, COOKIE
-from serve_app.access.install import install
-from serve_app.access.roster import MAX_AGE_S, Roster
-from serve_app.problems import handle_errors
+from serve_app.app import create_app
 
 CONSOLE = {CONSOLE_HEADER: "1"}
 
@@ -26,23 +26,27 @@ def bearer(token):
 
 
 @pytest.fixture
-def token(tmp_path):
-    return create_admin(tmp_path, tmp_path / "token")
+def folder(tmp_path):
+    folder = SiteFolder(tmp_path / "site")
+    create_site(folder, {"retention": "forever", "backbone": "colour"})
+    return folder
 
 
 @pytest.fixture
-def replica(tmp_path):
+def token(folder):
+    return folder.token_file.read_text().strip()
+
+
+@pytest.fixture
+def replica(folder):
     def start(**limits):
-        app = FastAPI()
-        handle_errors(app)
+        config = folder.load().model_copy(update={"limits": Limits(**limits)})
+        app = create_app(Cloud(LocalHosts(folder, config)))
 
         @app.post("/forgotten")
         async def measure(request: Request):
             return len(await request.body())
 
-        stores = {"users": UserStore, "audit": AuditLog, "cases": CaseStore}
-        opened = {name: store(tmp_path) for name, store in stores.items()}
-        install(app, **opened, changes=AuditedChanges(**opened), limits=RequestLimits(**limits))
         return TestClient(app)
 
     return start
@@ -73,23 +77,8 @@ def test_a_new_token_works_everywhere_and_a_revoked_one_stops_at_once(replica, t
     for http in (first, second):
         assert http.get("/v1/session", headers=bearer(issued["token"])).status_code == 200
     first.delete(f"/v1/users/admin/tokens/{issued['id']}", headers=bearer(token))
-    assert first.get("/v1/session", headers=bearer(issued["token"])).status_code == 401
-
-
-def test_a_replica_asks_once_for_many_requests_and_soon_sees_a_revocation(tmp_path, token):
-    store, now, reads = UserStore(tmp_path), [0.0], []
-    roster = Roster(lambda: reads.append(now[0]) or store.roster(), clock=lambda: now[0])
-    issued = store.issue("admin")
-
-    async def find(times):
-        key = digest(issued.token)
-        return [await roster.find(key, Kind.TOKEN, look_again=True) for _ in range(times)]
-
-    assert all(asyncio.run(find(100)))
-    assert len(reads) == 1
-    store.revoke("admin", issued.id)
-    now[0] += MAX_AGE_S
-    assert asyncio.run(find(1)) == [None]
+    for http in (first, second):
+        assert http.get("/v1/session", headers=bearer(issued["token"])).status_code == 401
 
 
 def test_the_cookie_is_safe_and_useless_to_another_site(replica, token):
@@ -115,8 +104,10 @@ def test_the_cookie_is_safe_and_useless_to_another_site(replica, token):
     assert "Secure" in response.headers["set-cookie"].split("; ")
 
 
-def test_a_session_expires(replica, token, tmp_path):
-    long_ago = UserStore(tmp_path, clock=lambda: time.time() - user_store.SESSION_S)
+def test_a_session_expires(replica, token, folder):
+    long_ago = UserStore(
+        open_site_database(folder.cloud_dir), clock=lambda: time.time() - user_store.SESSION_S
+    )
     _, session = long_ago.sign_in(digest(token))
     response = replica().get("/v1/session", headers=CONSOLE | {"cookie": f"{COOKIE}={session}"})
     assert response.status_code == 401

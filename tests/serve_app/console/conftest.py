@@ -43,7 +43,9 @@ def new_page(browser):
             faults.append(message.text)
 
     def on_request(request):
-        if not request.url.startswith(("http://127.0.0.1:", "https://127.0.0.1:", "data:", "blob:")):
+        if not request.url.startswith(
+            ("http://127.0.0.1:", "https://127.0.0.1:", "data:", "blob:")
+        ):
             faults.append(request.url)
 
     def open_page(beside=None, **options):

@@ -6,9 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from crosscam import notes
 from crosscam.client.models import Result, SearchInfo, Verdict
-from crosscam.cloud.selection import Selection
+from crosscam.cloud.stores.selection import Selection
 from crosscam.database import PADDING, Database, Loss
+from crosscam.monitoring import totals
+from crosscam.monitoring.events import Event
 from crosscam.reserve import Reserve
 from crosscam.search.state import SearchState
 
@@ -27,6 +30,7 @@ CREATE TABLE copies (
 -- Lets erasure and expiry scan the copies without reading their crops.
 CREATE INDEX copies_in_brief ON copies (search, camera, id, time, arrival)
 """
+_UPGRADES = {2: (notes.create(), totals.CREATE)}
 _CHANGING = "touched, revision, request, matched, earliest, info, state"
 #: The rank, and the round, under which a search keeps its query's own crop.
 QUERY = 0
@@ -80,15 +84,17 @@ class Copy(NamedTuple):
 
 
 class SearchStore:
-    """Open searches on disk. One thread uses it at a time."""
+    """Open searches on disk. It is used in `Stores.turn`."""
 
     def __init__(self, folder: Path, now: Callable[[], float] = time.time) -> None:
         self._now = now
-        self._database = Database(folder / "searches.sqlite", _SCHEMA, 1, loss=Loss.START_AGAIN)
+        # A commit still survives a kill; a power cut may cost a search its last rounds.
+        self._database = Database(
+            folder / "searches.sqlite", _SCHEMA, 2, _UPGRADES, Loss.START_AGAIN, synced=False
+        )
         self._reserve = Reserve(folder)
-        with self._database.transaction() as sql:
-            # A commit still survives a kill; a power cut may cost a search its last rounds.
-            sql.execute("PRAGMA synchronous = NORMAL")
+        #: What lasts only as long as the site runs.
+        self.notes, self.totals = notes.Notes(self._database), totals.SiteTotals(self._database)
 
     def get(self, search_id: str) -> Saved | None:
         """Return a search, or None if it is not open."""
@@ -119,8 +125,9 @@ class SearchStore:
         saved: Saved,
         copies: Sequence[Copy] = (),
         verdicts: Mapping[int, Verdict | None] | None = None,
+        events: Sequence[Event] = (),
     ) -> None:
-        """Write a search, its new copies, and verdicts by rank, all or nothing."""
+        """Write a search, its new copies, verdicts by rank and their counts, all or nothing."""
         info = saved.info
         row = (saved.revision, saved.request, saved.matched, saved.earliest, info.model_dump_json())
         with self._database.transaction() as sql:
@@ -138,6 +145,7 @@ class SearchStore:
                 "UPDATE copies SET verdict = ? WHERE search = ? AND rank = ?",
                 [(verdict, info.search_id, rank) for rank, verdict in (verdicts or {}).items()],
             )
+            self.totals.record(events)
 
     def delete(self, search_id: str) -> None:
         """Close a search and drop its copies."""

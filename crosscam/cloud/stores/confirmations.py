@@ -5,8 +5,8 @@ from itertools import groupby
 from pathlib import Path
 
 from crosscam import notes
-from crosscam.cloud.searches import Copy
-from crosscam.cloud.selection import Selection
+from crosscam.cloud.stores.searches import Copy
+from crosscam.cloud.stores.selection import Selection
 from crosscam.database import Database, Loss
 
 MOST_KEPT = 100_000

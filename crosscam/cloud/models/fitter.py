@@ -3,24 +3,24 @@
 import logging
 import statistics
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from crosscam.client.site_models import FitReply, FittingInfo, LastFit
-from crosscam.cloud.fit_schedule import PATIENCE_S, Baseline, Cause, LagWatch, Outcome, Schedule
-from crosscam.cloud.model_info import check_info
-from crosscam.cloud.model_store import SITE, ModelStore
-from crosscam.config import SiteConfig
+from crosscam.cloud.models.info import check_info
+from crosscam.cloud.models.schedule import PATIENCE_S, Baseline, Cause, LagWatch, Outcome, Schedule
+from crosscam.cloud.models.store import SITE, ModelStore
+from crosscam.cloud.network import Network
+from crosscam.cloud.stores.stores import Stores
 from crosscam.errors import ConflictError, CrosscamError, InputError, StorageFullError
 from crosscam.gallery.census import SLOT_S, Census
-from crosscam.monitoring.events import Event, SampleEvent
-from crosscam.site_folder import SiteFolder
+from crosscam.monitoring.events import SampleEvent
 from crosscam.site_model import ClockFault, SiteModel
 
 #: How long a fit waits for another to end. The client waits 300 s in all.
@@ -32,25 +32,6 @@ Trails = list[list[tuple[str, float]]]
 log = logging.getLogger(__name__)
 
 
-class Galleries(Protocol):
-    """What a fit needs of a site's cameras."""
-
-    @property
-    def config(self) -> SiteConfig:
-        """The present settings."""
-
-    def census(self, since_s: float) -> dict[str, Census]:
-        """Count the galleries of the cameras that answer."""
-
-    def sample(
-        self, limit: int, clocks: Sequence[ClockFault], seed: int
-    ) -> tuple[pa.Table | None, list[str]]:
-        """Return sightings to fit on, if there are any, and the cameras that did not answer."""
-
-    def load_model(self) -> None:
-        """Have the cameras take up the model that was published."""
-
-
 class _Job(NamedTuple):
     user: str
     cause: Cause | None
@@ -60,31 +41,16 @@ class _Job(NamedTuple):
     lags: dict[str, float]
 
 
-@dataclass
 class Fitter:
-    """Runs fits for one process. Locks on the head keep it in turn with the others.
+    """Runs fits for one process. Locks on the head keep it in turn with the others."""
 
-    Attributes:
-        trails: Returns where and when operators have confirmed each of their targets.
-        count: Adds events to the site's metrics.
-        run_apart: Runs a function with its arguments in a process of low priority.
-        clock: Returns UTC seconds.
-    """
-
-    folder: SiteFolder
-    models: ModelStore
-    galleries: Galleries
-    trails: Callable[[], Trails]
-    count: Callable[[list[Event]], None]
-    run_apart: Callable[..., Any]
-    clock: Callable[[], float] = time.time
-
-    def __post_init__(self) -> None:
+    def __init__(self, stores: Stores, network: Network, models: ModelStore) -> None:
+        self._stores, self._network, self.models = stores, network, models
         self._schedule, self._lags = Schedule(), LagWatch()
 
     def info(self) -> FittingInfo:
         """Say whether the site fits itself, whether it is fitting, and how its latest fit ended."""
-        record, automatic = self.models.record(), self.galleries.config.fitting.automatic
+        record, automatic = self.models.record(), self._network.config.fitting.automatic
         return FittingInfo(
             state="off" if not automatic else "paused" if record.paused else "on",
             running=self._running(),
@@ -96,17 +62,17 @@ class Fitter:
         """Fit for an admin. Raises InputError if the site is left without a model."""
         with self._turn("fit-request"), self._turn("fit", _WAIT_S):
             job = _Job(user, None, limit, seed, self.models.record().lags)
-            return self._run(job, self.galleries.census(0))
+            return self._run(job, self._network.census(0))
 
     def step(self) -> None:
         """Look at the cameras, and fit if that is due."""
-        now, config = self.clock(), self.galleries.config
+        now, config = time.time(), self._network.config
         if not config.fitting.automatic or (record := self.models.record()).paused:
             return
         last = last_seen = record.baseline
         if last and last.outcome == "accepted" and self.models.stamp() is None:
             last = None  # Someone has removed the model's file.
-        cameras = self.galleries.census(now - last.at if last else 0)
+        cameras = self._network.census(now - last.at if last else 0)
         self._lags.observe(now, cameras)
         lags = record.lags | self._lags.steady
         if lags.keys() != record.lags.keys():
@@ -120,7 +86,7 @@ class Fitter:
 
     def keep_fitted(self) -> None:
         """Step for as long as the process lives. One process of a site does this."""
-        while self.galleries.config.fitting.automatic:
+        while self._network.config.fitting.automatic:
             try:
                 self.step()
             except StorageFullError as error:
@@ -131,13 +97,13 @@ class Fitter:
                 log.warning("the site did not fit itself: %s", error)
             except Exception:
                 log.exception("the site could not fit itself")
-            time.sleep(min(self.galleries.config.fitting.settle_s / 2, _LONGEST_TICK_S))
+            time.sleep(min(self._network.config.fitting.settle_s / 2, _LONGEST_TICK_S))
 
     @contextmanager
     def _turn(self, name: str, wait_s: float = 0) -> Iterator[None]:
         """Hold a lock that ends with its holder's process."""
         try:
-            held = FileLock(self.folder.run_dir / f"{name}.lock").acquire(wait_s)
+            held = FileLock(self._network.folder.run_dir / f"{name}.lock").acquire(wait_s)
         except Timeout:
             raise ConflictError("a fit is running already") from None
         with held:
@@ -151,12 +117,12 @@ class Fitter:
             return True
 
     def _run(self, job: _Job, cameras: Mapping[str, Census]) -> FitReply:
-        began, config, rival = self.clock(), self.galleries.config, self.models.current()
+        began, config, rival = time.time(), self._network.config, self.models.current()
         held = sum(camera.sightings for camera in cameras.values())
 
         def note(outcome: Outcome, reason: str, model: SiteModel | None = None) -> LastFit:
             fit = LastFit(
-                ended=datetime.fromtimestamp(self.clock(), UTC),
+                ended=datetime.fromtimestamp(time.time(), UTC),
                 cause=job.cause or "request",
                 outcome=outcome,
                 reason=reason,
@@ -170,14 +136,14 @@ class Fitter:
             return fit
 
         try:
-            sample, missing = self.galleries.sample(job.limit, _clocks(rival, job.lags), job.seed)
+            sample, missing = self._network.sample(job.limit, _clocks(rival, job.lags), job.seed)
             if sample is None:
                 raise InputError("no camera that answered has any sightings to fit on")
-            self.count([SampleEvent(sample.nbytes)])
-            trails, fingerprint = self.trails(), self.models.record().fingerprint
-            model = SiteModel.from_bytes(
-                self.run_apart(_fit, sample, fingerprint, trails, job.seed, rival)
-            )
+            self._stores.count(SampleEvent(sample.nbytes))
+            with self._stores.turn():
+                trails = self._stores.confirmations.trails()
+            work = partial(_fit, sample, self.models.backbone.fingerprint, trails, job.seed, rival)
+            model = SiteModel.from_bytes(self._network.hosts.apart(work))
             assert model.check is not None
             if model.check.passed:
                 self.models.install(job.user, model, rival, job.cause or "request")
@@ -189,7 +155,6 @@ class Fitter:
         fit = note("accepted" if model.check.passed else "declined", model.check.reason, model)
         if (live := self.models.info()) is None:
             raise InputError(f"the fit was declined, so the site still has no model. {fit.reason}")
-        self.galleries.load_model()
         return FitReply(
             **dict(fit),
             model=live,

@@ -7,18 +7,19 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from crosscam.client.models import Cost, Gap, Result, RoundReply, RoundSummary, SearchInfo
-from crosscam.cloud.searches import Copy
-from crosscam.cloud.visits import group_visits
+from crosscam.cloud.gaps import RecordingGaps
+from crosscam.cloud.searches.visits import group_visits
+from crosscam.cloud.stores.searches import Copy
+from crosscam.cloud.wire import moment, shown
 from crosscam.monitoring.events import RoundEvent
 from crosscam.search.loop import Search
 from crosscam.search.query import Query
 from crosscam.site_model import SiteModel
-from serve_app.context import SiteContext, moment, shown
 
 MOST_GAPS = 100
 
 
-class Played(NamedTuple):
+class RoundRun(NamedTuple):
     """A round that has run but is not yet stored."""
 
     summary: RoundSummary
@@ -28,12 +29,12 @@ class Played(NamedTuple):
 
 
 def run_round(
-    site: SiteContext,
+    gaps: RecordingGaps,
     search: Search,
     model: SiteModel | None,
     began: float,
     previous: RoundSummary | None,
-) -> Played:
+) -> RoundRun:
     """Run the next round of a search that uses `model`, for a request that arrived at `began`."""
     before = previous.cost if previous else Cost()
     outcome = search.next_round()
@@ -55,7 +56,7 @@ def run_round(
         shares=Counter(uploads),
         cameras_asked=len(outcome.asked),
         missing=sorted(outcome.missing),
-        not_recording=_gaps(site, search.state.query),
+        not_recording=_gaps(gaps, search.state.query),
         likely_match_remains=outcome.likely_remaining,
         remaining_probability=outcome.remaining,
         why_no_probability=(
@@ -82,7 +83,7 @@ def run_round(
     )
     pairs = zip(results, outcome.matches, strict=True)
     copies = [Copy.of(result, match.crop.arrival or began) for result, match in pairs]
-    return Played(summary, results, copies, event)
+    return RoundRun(summary, results, copies, event)
 
 
 def reply_of(info: SearchInfo, results: list[Result]) -> RoundReply:
@@ -96,15 +97,15 @@ def reply_of(info: SearchInfo, results: list[Result]) -> RoundReply:
 
 
 def _why_no_probability(query: Query, model: SiteModel | None) -> str:
-    if query.strategy.order != "log-odds":
+    if not query.strategy.calibrated:
         return f"The strategy {query.strategy.name} gives none."
     if model is None:
         return "The site has no model, and searches on appearance alone."
     return "The site's model is not calibrated; that takes a new fit on several thousand sightings."
 
 
-def _gaps(site: SiteContext, query: Query) -> list[Gap]:
-    found = site.network.gaps(query.cameras or query.evidence, query.start, query.end)
+def _gaps(gaps: RecordingGaps, query: Query) -> list[Gap]:
+    found = gaps.within(query.cameras or query.evidence, query.start, query.end)
     spans = [(start, end, camera) for camera, spans in found.items() for start, end in spans]
     return [
         Gap(

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crosscam.access.roles import User
+from crosscam.backbones import Backbone
 from crosscam.client.models import QueryInfo, SearchRequest
+from crosscam.cloud.network import Network
+from crosscam.cloud.wire import moment, seconds
 from crosscam.errors import InputError, TooLargeError
 from crosscam.images import decode_image, encode_jpeg, resize
 from crosscam.ingest.embedding import check_backbone
@@ -16,7 +19,6 @@ from crosscam.records.columns import wrong_length
 from crosscam.search.query import Query
 from crosscam.search.strategy import Strategy, StrategyName
 from crosscam.sightings import Crop, Ref
-from serve_app.context import SiteContext, moment
 
 LIVE_STRATEGIES = [name for name in get_args(StrategyName) if not Strategy(name=name).offline_only]
 #: A query's photo is kept, to be shown again, at no more than this many pixels a side.
@@ -33,12 +35,14 @@ class Prepared(NamedTuple):
     bytes_up: int = 0
 
 
-def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
+def prepare(network: Network, backbone: Backbone, user: User, request: SearchRequest) -> Prepared:
     """Check a request and, if it has a photo, have one camera embed it."""
-    config, stored = site.config, request.sighting
+    config, stored = network.config, request.sighting
     camera = stored.camera if stored else request.camera
-    for name in filter(None, (camera, *(request.cameras or ()), *(request.evidence or ()))):
-        site.check_camera(user, name)
+    network.require(
+        user, *filter(None, (camera, *(request.cameras or ()), *(request.evidence or ())))
+    )
+    zone = config.zone_of(camera)
     evidence = request.evidence or user.cameras
     budget = request.budget or config.search.budget
     if budget > config.limits.budget:
@@ -46,30 +50,32 @@ def prepare(site: SiteContext, user: User, request: SearchRequest) -> Prepared:
     query = Query(
         source=Ref.of(stored.camera, stored.id) if stored else None,
         camera=request.camera,
-        time=site.seconds(request.time, camera),
-        target_time=site.seconds(request.target_time, camera),
+        time=seconds(request.time, zone),
+        target_time=seconds(request.target_time, zone),
         tolerance_s=request.tolerance_s or Query.model_fields["tolerance_s"].default,
-        start=site.seconds(request.start, camera),
-        end=site.seconds(request.end, camera),
+        start=seconds(request.start, zone),
+        end=seconds(request.end, zone),
         cameras=tuple(sorted(set(request.cameras))) if request.cameras else None,
         evidence=tuple(sorted(config.cameras.keys() & evidence)) if evidence else None,
         strategy=_strategy(config.search.strategy, request.strategy),
         budget=budget,
     )
     if stored:
-        found = site.network.get(stored.camera, stored.id)
+        found = network.get(stored.camera, stored.id)
         size = len(found.crop.image or b"") + found.embedding.nbytes
         return Prepared(query, source=found.crop, bytes_up=size)
     if request.image is not None:
         pixels = decode_image(request.image, request.box)
         sent = _lossless(pixels) if request.box else request.image  # Spare the camera's link.
-        vector = site.network.embed(sent, camera=camera)
+        vector = network.embed(sent, camera=camera)
         query = query.model_copy(update={"embedding": vector})
         return Prepared(
             query, image=_thumbnail(pixels), bytes_down=len(sent), bytes_up=vector.nbytes
         )
-    check_backbone(request.fingerprint, site.backbone)
-    return Prepared(query.model_copy(update={"embedding": _vector(site, request.embedding or [])}))
+    check_backbone(request.fingerprint, backbone)
+    return Prepared(
+        query.model_copy(update={"embedding": _vector(backbone, request.embedding or [])})
+    )
 
 
 def describe(request: SearchRequest, prepared: Prepared) -> QueryInfo:
@@ -99,9 +105,9 @@ def _strategy(default: Strategy, name: str | None) -> Strategy:
     return default.model_copy(update={"name": name})
 
 
-def _vector(site: SiteContext, values: list[float]) -> NDArray[np.float32]:
-    if len(values) != site.backbone.dimension:
-        raise InputError(wrong_length(len(values), site.backbone.dimension))
+def _vector(backbone: Backbone, values: list[float]) -> NDArray[np.float32]:
+    if len(values) != backbone.dimension:
+        raise InputError(wrong_length(len(values), backbone.dimension))
     vector = np.array(values)
     # Any scale is allowed, so bring it within float32's range. The loop refuses all zeros.
     return (vector / (np.abs(vector).max() or 1.0)).astype(np.float32)

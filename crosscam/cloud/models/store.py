@@ -1,12 +1,11 @@
 """The site model in use, the one before it, and the record of how they came to be there.
 
-They are files on the head, where every replica and the cloud's own process reach them.
+They are files on the head, where every process of the cloud reaches them.
 """
 
 import logging
-import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,10 +17,11 @@ from pydantic import BaseModel, ValidationError
 from crosscam.access.audit import AuditLog
 from crosscam.backbones import Backbone
 from crosscam.client.site_models import LastFit, ModelInfo
-from crosscam.cloud.fit_schedule import Baseline
-from crosscam.cloud.model_info import model_info
+from crosscam.cloud.models.info import model_info
+from crosscam.cloud.models.schedule import Baseline
+from crosscam.cloud.network import Network
 from crosscam.errors import ConflictError, InputError, NotFoundError, StorageFullError
-from crosscam.site_folder import SiteFolder
+from crosscam.files import replacing
 from crosscam.site_model import SiteModel
 
 #: The audit log's name for the site itself. No user can have it.
@@ -49,20 +49,11 @@ class Record(BaseModel):
 
 
 class ModelStore:
-    """One process's view of the files. It is safe from threads, and beside other processes' views.
+    """One process's view of the files. It is safe from threads, and beside other processes'."""
 
-    Args:
-        publish: Leaves a model's file, or nothing, where the cameras fetch theirs.
-    """
-
-    def __init__(
-        self,
-        folder: SiteFolder,
-        backbone: Backbone,
-        audit: AuditLog,
-        publish: Callable[[bytes], None],
-    ) -> None:
-        self._backbone, self._audit, self._publish = backbone, audit, publish
+    def __init__(self, network: Network, backbone: Backbone, audit: AuditLog) -> None:
+        self.backbone, self._audit, self._network = backbone, audit, network
+        folder = network.folder
         self._file = folder.model_file
         self._previous_file = folder.cloud_dir / "model-previous.npz"
         self._record_file = folder.cloud_dir / "model.json"
@@ -79,12 +70,11 @@ class ModelStore:
         return status.st_ino, status.st_mtime_ns, status.st_size
 
     def current(self) -> SiteModel | None:
-        """Return the model in use. A camera that is asked for it can fetch it by then."""
+        """Return the model in use."""
         with self._loading:
             while (stamp := self.stamp()) != self._loaded[0]:
                 content = _read(self._file)
                 model = SiteModel.from_bytes(content) if content else None
-                self._publish(content)
                 self._loaded = stamp, model
             return self._loaded[1]
 
@@ -94,7 +84,7 @@ class ModelStore:
             return record
         with self._changing:
             if not (record := self._stored_record()):
-                record = Record(fingerprint=self._backbone.fingerprint, paused=self._was_paused())
+                record = Record(fingerprint=self.backbone.fingerprint, paused=self._was_paused())
                 if model := self._unless_damaged():
                     record.since[model.version] = self._since(model, record)
                 with suppress(StorageFullError):
@@ -115,7 +105,7 @@ class ModelStore:
 
     def load(self, user: str, content: bytes) -> ModelInfo:
         """Put a model's file to use unchecked, and pause self-fitting."""
-        model, backbone = SiteModel.from_bytes(content), self._backbone
+        model, backbone = SiteModel.from_bytes(content), self.backbone
         if (
             model.fingerprint not in (None, backbone.fingerprint)
             or model.dimension != backbone.dimension
@@ -176,6 +166,7 @@ class ModelStore:
             files |= {self._record_file: record.model_dump_json().encode(), self._file: content}
             with _replacing(files):
                 self._audit.record(user, action, version=version, replaced=_version(old), **details)
+        self._network.load_model()
 
     def _stored_record(self) -> Record | None:
         try:
@@ -185,8 +176,8 @@ class ModelStore:
         except ValidationError:
             log.warning("%s is damaged, and is made anew", self._record_file)
             return None
-        if record.fingerprint != self._backbone.fingerprint:
-            return Record(fingerprint=self._backbone.fingerprint, paused=record.paused)
+        if record.fingerprint != self.backbone.fingerprint:
+            return Record(fingerprint=self.backbone.fingerprint, paused=record.paused)
         return record
 
     def _was_paused(self) -> bool:
@@ -225,23 +216,8 @@ def _read(path: Path) -> bytes:
 
 @contextmanager
 def _replacing(files: Mapping[Path, bytes]) -> Iterator[None]:
-    """Write new contents aside, and put them in place on leaving. An empty one deletes its file."""
-    aside = {path: path.with_name(f"{path.name}.new") for path in files if files[path]}
     try:
-        for path, partial in aside.items():
-            try:
-                with partial.open("wb") as file:
-                    file.write(files[path])
-                    file.flush()
-                    os.fsync(file.fileno())
-            except OSError as error:
-                raise StorageFullError(f"cannot store the model: {error.strerror}") from error
-        yield
-        for path in files:
-            if path in aside:
-                aside[path].replace(path)
-            else:
-                path.unlink(missing_ok=True)
-    finally:
-        for partial in aside.values():
-            partial.unlink(missing_ok=True)
+        with replacing({path: content or None for path, content in files.items()}):
+            yield
+    except OSError as error:
+        raise StorageFullError(f"cannot store the model: {error.strerror}") from error

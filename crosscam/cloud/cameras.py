@@ -1,0 +1,68 @@
+"""What users do with cameras: read their health, add sightings, and browse them."""
+
+import time
+from collections import defaultdict
+from datetime import datetime
+
+import pyarrow as pa
+
+from crosscam.access.roles import User
+from crosscam.client.site_models import CameraInfo, Sighting
+from crosscam.cloud.models.store import ModelStore
+from crosscam.cloud.network import Network
+from crosscam.cloud.stores.searches import Copy
+from crosscam.cloud.stores.stores import Stores
+from crosscam.cloud.wire import moment, seconds, shown
+from crosscam.monitoring.events import BrowseEvent
+from crosscam.records.added import Added
+
+
+class Cameras:
+    def __init__(self, stores: Stores, network: Network, models: ModelStore) -> None:
+        self._stores, self._network, self._models = stores, network, models
+
+    def visible(self, user: User) -> list[CameraInfo]:
+        """Return the health, size and last sighting of each camera that the user may see."""
+        config, model = self._network.config, self._models.current()
+        offsets: dict[str, float] = defaultdict(float)
+        for clock in model.clocks if model else ():
+            offsets[clock.camera] += clock.offset_s
+        return [
+            CameraInfo(
+                name=status.name,
+                healthy=status.up and status.problem is None,
+                problem=status.problem,
+                sightings=status.sightings if status.up else None,
+                last_sighting=moment(status.last_time),
+                zone=config.zone_of(status.name),
+                position=config.cameras[status.name].position,
+                clock_offset_s=offsets.get(status.name),
+            )
+            for status in self._network.status()
+            if user.sees(status.name) and status.name in config.cameras
+        ]
+
+    def add(self, user: User, camera: str, table: pa.Table) -> Added:
+        """Store crops or embeddings. Bad rows are refused singly, and a retry changes nothing."""
+        self._network.require(user, camera)
+        return self._network.add(camera, table)
+
+    def browse(
+        self, user: User, camera: str, before: datetime | None, limit: int, only_id: str | None
+    ) -> list[Sighting]:
+        """Return a camera's latest sightings with their crops, newest first. It is audited."""
+        network, began = self._network, time.time()
+        network.require(user, camera)
+        if only_id is None:
+            crops = network.recent(camera, seconds(before, network.config.zone_of(camera)), limit)
+        else:
+            crops = [network.get(camera, only_id).crop]
+        places = [
+            Copy(0, 0, camera, crop.id, crop.time, crop.arrival or began, None, "", None)
+            for crop in crops
+        ]
+        with self._stores.turn():
+            self._stores.erasures.refuse_erased(began, places)
+            self._stores.audit.record(user.name, "browse", camera=camera, crops=len(crops))
+        self._stores.count(BrowseEvent(len(crops), sum(len(crop.image or b"") for crop in crops)))
+        return [Sighting(**shown(crop)) for crop in crops]

@@ -1,0 +1,101 @@
+"""Erasing sightings for good: the order, and passing it on to the cameras."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+from crosscam.access.roles import User
+from crosscam.camera.messages import Erasure
+from crosscam.client.site_models import EraseReply, EraseRequest
+from crosscam.cloud import copies
+from crosscam.cloud.copies import Erasures
+from crosscam.cloud.network import Network
+from crosscam.cloud.searches.keeping import OpenSearches
+from crosscam.cloud.stores.stores import Stores
+from crosscam.config import CameraConfig
+from crosscam.errors import InputError, NotFoundError, StorageFullError, UnavailableError
+from crosscam.times import parse_time
+
+
+class Erasing:
+    def __init__(self, stores: Stores, network: Network, searches: OpenSearches) -> None:
+        self._stores, self._network, self._searches = stores, network, searches
+
+    def erase(self, user: User, request: EraseRequest) -> EraseReply:
+        """Erase sightings, their vectors and the cloud's copies. Saved cases keep theirs."""
+        erasures, dry_run = self._erasures(user, request), request.dry_run
+        with self._stores.turn():
+            held, cases = copies.survey(self._stores, erasures)
+        erased = self._count(erasures) if dry_run else self.order(user, erasures, request.reason)
+        pending = [camera for camera in erasures if camera not in erased]
+        return EraseReply(dry_run=dry_run, erased=erased, copies=held, cases=cases, pending=pending)
+
+    def order(self, user: User, erasures: Erasures, reason: str) -> dict[str, int]:
+        """Record erasures and carry them out. Return the count of each camera that has finished."""
+        what = {
+            camera: list(each.ids) if each.ids else {"start": each.start, "end": each.end}
+            for camera, each in erasures.items()
+        }
+        with self._stores.turn():
+            self._stores.audit.record(user.name, "erase", reason=reason, sightings=what)
+            orders = self._stores.erasures.add(erasures)
+            copies.catch_up(self._stores)
+        done = self.deliver(erasures)
+        return {name: done[name].get(each.number, 0) for name, each in orders if name in done}
+
+    def deliver(self, cameras: Iterable[str]) -> dict[str, dict[int, int]]:
+        """Have cameras carry out the orders that they lack.
+
+        Return, for each camera that finished, how many sightings each order erased, by its number.
+        """
+        done = {}
+        for camera in cameras:
+            with suppress(UnavailableError, NotFoundError, StorageFullError):
+                done[camera] = self._deliver(camera)
+        return done
+
+    def _deliver(self, camera: str) -> dict[int, int]:
+        stores, mark, counts = self._stores, self._network.last_erasure(camera), {}
+        with stores.turn():
+            stores.reserve.make_room()  # The camera's gallery may be on the head's disk too.
+            orders = stores.erasures.resume(camera, mark)
+        for order in orders:
+            erased = self._network.erase(*order)
+            counts[order.erasure.number] = len(erased.ids)
+            with stores.turn():
+                copies.acknowledge(stores, order, erased)
+        return counts
+
+    def _count(self, erasures: Erasures) -> dict[str, int]:
+        counts = {}
+        for camera, erasure in erasures.items():
+            with suppress(UnavailableError):
+                counts[camera] = len(self._network.erase(camera, erasure, dry_run=True).ids)
+        return counts
+
+    def _erasures(self, user: User, request: EraseRequest) -> Erasures:
+        if request.camera and request.start and request.end:
+            settings = self._settings(user, request.camera)
+            zone = settings.zone or self._network.config.zone
+            start, end = parse_time(request.start, zone), parse_time(request.end, zone)
+            if start > end:
+                raise InputError("the start is after the end")
+            erasure = Erasure(start=start, end=end, clock_offset_s=settings.clock_offset_s)
+            return {request.camera: erasure}
+        refs = request.sightings or []
+        for camera in {ref.camera for ref in refs}:
+            self._settings(user, camera)
+        if request.search_id:
+            results = self._searches.read(user, request.search_id, images=False).results
+            refs = [result.ref for result in results if result.verdict == "confirmed"]
+        ids: dict[str, set[str]] = defaultdict(set)
+        for ref in refs:
+            ids[ref.camera].add(ref.id)
+        return {camera: Erasure(tuple(sorted(names))) for camera, names in sorted(ids.items())}
+
+    def _settings(self, user: User, camera: str) -> CameraConfig:
+        """Return the settings of a camera, or the last that a removed one had."""
+        if last := self._network.removed(camera):
+            return last
+        self._network.require(user, camera)
+        return self._network.config.cameras[camera]

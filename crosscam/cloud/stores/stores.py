@@ -1,0 +1,78 @@
+"""The cloud's stores together, and the lock by which its processes take turns with them."""
+
+import fcntl
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crosscam.access.audit import AuditLog
+from crosscam.access.users import UserStore
+from crosscam.cases.store import CaseStore
+from crosscam.cloud.stores.confirmations import Confirmations
+from crosscam.cloud.stores.erasures import ErasureLedger
+from crosscam.cloud.stores.searches import SearchStore
+from crosscam.errors import UnavailableError
+from crosscam.files import opened
+from crosscam.monitoring.events import Event
+from crosscam.reserve import Reserve
+from crosscam.retention import RetentionClock, Uptime
+from crosscam.site_database import open_site_database
+from crosscam.site_folder import SiteFolder
+
+_PATIENCE_S = 20.0
+_RUN = "run"
+
+
+class Stores:
+    """One process's connections.
+
+    `users`, `cases` and `audit` share `database`, and may be used at any time. The others are
+    separate files, and are used only in a `turn`.
+    """
+
+    def __init__(self, folder: SiteFolder) -> None:
+        self._folder, self._lock = folder.cloud_dir, threading.Lock()
+        self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.reserve = Reserve(self._folder)
+        with self.turn():
+            self.reserve.make_room()
+            self.database = open_site_database(self._folder)
+            self.users = UserStore(self.database)
+            self.cases = CaseStore(self.database)
+            self.audit = AuditLog(self.database)
+            self.confirmations = Confirmations(self._folder)
+            self.erasures = ErasureLedger(folder)
+            self.searches = SearchStore(self._folder, lambda: self.clock().wall_stamp())
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Keep every other thread and process out, briefly: never wait for a camera inside."""
+        if not self._lock.acquire(timeout=_PATIENCE_S):
+            raise UnavailableError("the cloud's stores are busy; try again")
+        try:
+            with opened(self._folder) as descriptor:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                yield
+        finally:
+            self._lock.release()
+
+    def begin_run(self) -> None:
+        """Forget what held only while the site last ran. Call it once, when the site starts."""
+        with self.turn():
+            self.searches.notes.clear()
+            self.searches.totals.clear()
+            self.erasures.doubt_marks()
+            self.clock().save()
+
+    def clock(self) -> RetentionClock:
+        """Return the head's retention clock, for use in this turn."""
+        if (run := self.searches.notes.get(_RUN)) is None:
+            run = self.searches.notes[_RUN] = secrets.token_hex(8)
+        return RetentionClock(self.confirmations.notes, uptime=Uptime(run, time.monotonic()))
+
+    def count(self, event: Event) -> None:
+        """Add to the site's totals, in a turn of its own."""
+        with self.turn():
+            self.searches.totals.record([event])
