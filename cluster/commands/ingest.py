@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cluster.commands._connect import Target, client_command
-from cluster.commands._output import JsonOption, note, print_json
+from cluster.commands._output import JsonOption, note, print_json, print_table
 
 if TYPE_CHECKING:
     from crosscam.site_folder import SiteFolder
@@ -39,6 +39,11 @@ class IngestOptions:
     classes: str | None
     models: Path | None
     restart: bool
+    pattern: str | None
+    channels: list[str]
+    frame_rate: float | None
+    dry_run: bool
+    replace: bool
 
 
 @client_command
@@ -48,7 +53,7 @@ def ingest(
         list[Path],
         typer.Argument(
             help="Sightings tables (Parquet, CSV, JSON Lines), folders of crops with one table, "
-            "Market-1501 or VeRi-776 folders, video files or images.",
+            "Market-1501 or VeRi-776 folders, video files, folders of them, or images.",
             metavar="INPUT...",
         ),
     ],
@@ -93,21 +98,63 @@ def ingest(
         bool,
         typer.Option("--restart", help="Do not resume an interrupted run.", rich_help_panel=_VIDEO),
     ] = False,
+    pattern: Annotated[
+        str | None,
+        typer.Option(
+            help="Where paths have the channel and the start, as in '{channel}/%Y%m%d/%H%M%S'. "
+            "Frigate's, Dahua's and Hikvision's are known.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = None,
+    channels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--channel",
+            metavar="CHANNEL=CAMERA",
+            help="The camera of a recorder's channel; with none, it is left out. Repeatable.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = None,
+    frame_rate: Annotated[
+        float | None,
+        typer.Option(
+            min=0.001, max=1000, help="Frames a second of raw streams.", rich_help_panel=_VIDEO
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option(
+            "--dry-run",
+            help="Store nothing: list each recording's camera and start, and where that was read.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = False,
+    replace: Annotated[
+        bool,
+        typer.Option(
+            "--replace",
+            help="Replace a recording that is stored with another start. For admins.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Add sightings to a running site. Giving the same input again adds nothing.
 
-    Video is analysed on this machine, and only crops are sent. If some rows are refused, the
-    others are still stored, and the exit status is 1.
+    Video is analysed on this machine, and only crops are sent. If some rows or files are refused,
+    the others are still stored, and the exit status is 1.
     """
     from cluster.commands._ingesting import Ingest
 
     options = IngestOptions(
         target.folder,
         *(camera, start, zone, day_first, split, tracks, detector, classes, models, restart),
+        *(pattern, channels or [], frame_rate, dry_run, replace),
     )
     with target.connect() as client:
-        totals = Ingest(client, options).run(inputs)
+        run = Ingest(client, options)
+        run.run(inputs)
+    totals = run.totals
     refused = len(totals.refused)
     if as_json:
         print_json(
@@ -115,8 +162,14 @@ def ingest(
                 "stored": totals.stored,
                 "duplicates": totals.duplicates,
                 "refused": [{"name": row.name, "reason": row.reason} for row in totals.refused],
+                "recordings": run.placed,
             }
         )
+    elif dry_run:
+        rows = [(each.file, each.camera, each.start, each.origin) for each in run.placed]
+        print_table(("File", "Camera", "Start", "From"), rows)
+        for refusal in totals.refused:
+            note(f"would refuse {refusal}")
     else:
         for refusal in totals.refused[:_REFUSALS_SHOWN]:
             note(f"refused {refusal}")

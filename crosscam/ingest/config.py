@@ -6,10 +6,19 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
 from crosscam.backbones.config import anchored
 from crosscam.errors import InputError
+from crosscam.ingest.path_patterns import PathPattern
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 #: The COCO classes that move between cameras, and their numbers.
@@ -66,6 +75,9 @@ class SourceConfig(BaseModel):
         url: An RTSP or HTTP stream. It may hold a password, so it is never shown whole.
         url_env: The environment variable, on the camera's node, that holds the URL.
         folder: A folder to watch for recordings, crops and tables.
+        pattern: Where a watched recording's path has its start, and perhaps its channel.
+        channel: The recorder's channel to take, from a folder that has several.
+        frame_rate: The frames a second of the raw streams in a watched folder.
         settle_s: How long a watched file must stay unchanged before it is read.
         timeout_s: How long a stream may be silent before it counts as dropped.
     """
@@ -77,6 +89,9 @@ class SourceConfig(BaseModel):
     url: SecretStr | None = None
     url_env: str | None = Field(default=None, pattern=r"^[A-Za-z_]\w*$")
     folder: Path | None = None
+    pattern: Annotated[str, AfterValidator(lambda text: PathPattern(text).text)] | None = None
+    channel: str | None = None
+    frame_rate: float | None = Field(default=None, ge=0.001, le=1000)
     settle_s: float = Field(default=5, ge=0)
     timeout_s: float = Field(default=10, gt=0, le=300)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,16 +12,11 @@ from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.tracking import Finder
 from crosscam.ingest.video import CutShortError, Video, sampled
-from crosscam.name_times import time_in_name
 from crosscam.records.columns import printable
-from crosscam.times import parse_time
 
 #: A checkpoint comes at the first quiet moment after this long, and in any case after the second.
 CHECKPOINT_S = 20.0
 FORCED_CHECKPOINT_S = 300.0
-
-#: Devices with no clock write 1904 or 1970 as the time of creation.
-_EARLIEST_CREATION_S = datetime(1990, 1, 1).timestamp()
 
 
 @dataclass(frozen=True)
@@ -83,12 +77,3 @@ def recording_steps(
     if frame is None:
         raise InputError(f"{video.name}: no frame of it can be decoded")
     yield step(chooser.finish(), False)
-
-
-def start_of(video: Video, zone: str) -> float | None:
-    """Return when a recording began: from its name, or else from its own time of creation."""
-    start_s = time_in_name(Path(video.name), zone)
-    if start_s is None and video.created:
-        created_s = parse_time(video.created, zone)
-        return created_s if created_s >= _EARLIEST_CREATION_S else None
-    return start_s

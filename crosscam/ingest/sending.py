@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 
 from crosscam.client.client import Client
 from crosscam.client.site_models import IngestReply
+from crosscam.records.columns import printable
 from crosscam.records.provenance import backbone_of
 from crosscam.records.validation import Checked, Refusal
 
@@ -27,6 +29,11 @@ class Totals:
     stored: int = 0
     duplicates: int = 0
     refused: list[Refusal] = field(default_factory=list)
+
+    def refuse_file(self, path: Path, cause: object) -> None:
+        """Note a whole file that was not stored, or not to its end."""
+        reason = str(cause).removeprefix(f"{path}: ")
+        self.refused.append(Refusal(0, printable(str(path)), printable(reason)))
 
 
 class Sender:

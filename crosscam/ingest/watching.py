@@ -2,20 +2,21 @@
 
 import json
 import logging
-import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from crosscam.errors import InputError, StorageFullError, TooLargeError, UnavailableError
-from crosscam.images import IMAGE_SUFFIXES
+from crosscam.ingest.channels import channel_key, keys_of
 from crosscam.ingest.crop_files import NO_TIME, read_crop_files
-from crosscam.ingest.recordings import recording_steps, start_of
+from crosscam.ingest.folders import is_image, is_recording, is_table, stamped_files
+from crosscam.ingest.path_patterns import PathPattern
+from crosscam.ingest.recordings import recording_steps
 from crosscam.ingest.sources import SourceContext, StoppedError
-from crosscam.ingest.video import VIDEO_SUFFIXES, Video
+from crosscam.ingest.starts import Channel, PathReader
+from crosscam.ingest.video import Video
 from crosscam.records.columns import printable
-from crosscam.records.tables import TABLE_SUFFIXES, TableReader
+from crosscam.records.tables import TableReader
 from crosscam.records.validation import Checked
 
 BATCH_ROWS = 64
@@ -41,6 +42,13 @@ class FolderWatcher:
             for key in list(context.progress)
             if key.startswith(_PREFIX)
         }
+        for saved in self._progress.values():
+            if "problem" in saved:  # The settings or the release may have changed since.
+                saved["done"] = False
+        pattern = context.source.pattern
+        self._reader = PathReader(PathPattern(pattern) if pattern else None)
+        self._channels: dict[Path, Channel | None] = {}
+        self._mixed: list[str] = []
         self._first_seen: dict[tuple[Path, str], float] = {}
         self._retry_at: dict[tuple[Path, str], float] = {}
 
@@ -54,7 +62,7 @@ class FolderWatcher:
     def poll(self) -> float:
         """Ingest every file that has settled, and return the seconds that listing them took."""
         began = time.monotonic()
-        stamps = dict(self._list())
+        stamps = self._of_this_camera(dict(stamped_files(self._folder)))
         listed = time.monotonic()
         status = self._context.status
         if status.state != "watching":
@@ -71,12 +79,12 @@ class FolderWatcher:
             for file, seen in self._first_seen.items()
             if listed - seen >= settle_s and listed >= self._retry_at.get(file, listed)
         )
-        images = [file for file in ready if file[0].suffix.lower() in IMAGE_SUFFIXES]
+        images = [file for file in ready if is_image(file[0])]
         self._show_set_aside(stamps)
         for start in range(0, len(images), BATCH_ROWS):
             self._attempt(images[start : start + BATCH_ROWS])
         for file in ready:
-            if file[0].suffix.lower() not in IMAGE_SUFFIXES:
+            if not is_image(file[0]):
                 self._attempt([file])
         self._show_set_aside(stamps)
         return listed - began
@@ -85,12 +93,14 @@ class FolderWatcher:
         """Ingest one file, or a batch of images. One that fails holds up no other."""
         path, stamp = files[0]
         try:
-            if path.suffix.lower() in VIDEO_SUFFIXES:
-                self._ingest_recording(path, stamp)
-            elif path.suffix.lower() in TABLE_SUFFIXES:
-                self._ingest_table(path, stamp)
-            else:
+            if is_image(path):
                 self._ingest_images(files)
+            elif is_table(path):
+                self._ingest_table(path, stamp)
+            elif is_recording(path):
+                self._ingest_recording(path, stamp)
+            else:
+                self._save(path, stamp, done=True)
         except (StoppedError, UnavailableError, StorageFullError):
             raise
         except Exception as error:
@@ -101,7 +111,7 @@ class FolderWatcher:
                 self._attempt([file])
 
     def _set_aside(self, path: Path, stamp: str, error: Exception) -> None:
-        """A refusal is final until the file changes. Any other failure may not be the file's."""
+        """A refusal stands until the file changes or the source restarts. Other failures pass."""
         final = isinstance(error, InputError | TooLargeError)
         if final:
             reason = str(error).removeprefix(f"{path}: ")
@@ -124,42 +134,41 @@ class FolderWatcher:
             status.error = None
         status.set_aside = tuple(sorted(problems))
 
-    def _list(self) -> Iterator[tuple[Path, str]]:
-        """Yield each file to ingest and its stamp. Images under a table's folder are its own."""
-        if not self._folder.is_dir():
-            raise UnavailableError(f"{self._folder} is not a folder")
-        files: dict[Path, os.stat_result] = {}
-        for parent, folders, names in os.walk(self._folder):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            for path in (Path(parent, name) for name in names if not name.startswith(".")):
-                with suppress(OSError):
-                    if path.is_file():
-                        files[path] = path.stat()
-        image_bytes = {path.parent: 0 for path in files if path.suffix.lower() in TABLE_SUFFIXES}
-        for path, stat in files.items():
-            owners = [folder for folder in path.parents if folder in image_bytes]
-            if path.suffix.lower() in IMAGE_SUFFIXES and owners:
-                for folder in owners:
-                    image_bytes[folder] += stat.st_size
-            elif path.suffix.lower() in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES):
-                yield path, f"{stat.st_size}:{stat.st_mtime_ns}"
-        for path, stat in files.items():
-            if path.suffix.lower() in TABLE_SUFFIXES:
-                yield path, f"{stat.st_size}:{stat.st_mtime_ns}:{image_bytes[path.parent]}"
+    def _of_this_camera(self, stamps: dict[Path, str]) -> dict[Path, str]:
+        """Leave out the files of a recorder's other channels."""
+        known, source = self._channels, self._context.source
+        self._channels = {p: known[p] if p in known else self._channel(p) for p in stamps}
+        present = set(filter(None, self._channels.values()))
+        wanted = channel_key(source.channel or self._context.camera)
+        own = {channel for channel in present if wanted in keys_of(channel)}
+        if not (own or source.channel):
+            own = present
+        self._mixed = sorted({channel_key(str(channel)) for channel in own})
+        return {p: stamp for p, stamp in stamps.items() if self._channels[p] in {None, *own}}
+
+    def _channel(self, path: Path) -> Channel | None:
+        with suppress(InputError):
+            return None if is_image(path) or is_table(path) else self._reader.channel(path)
+        return None
 
     def _ingest_recording(self, path: Path, stamp: str) -> None:
         context = self._context
         finder = context.load_finder()
-        with Video.open_file(path) as video:
-            start_s = start_of(video, context.zone)
-            if start_s is None:
+        if len(self._mixed) > 1 and self._channels[path]:
+            raise InputError(
+                f"the folder has the channels {' and '.join(self._mixed[:2])}: "
+                "name this camera's, with channel in its source"
+            )
+        with Video.open_file(path, context.source.frame_rate) as video:
+            start = self._reader.start(video, context.zone)
+            if start is None:
                 raise InputError(NO_TIME)
             for step in recording_steps(
                 video,
                 finder,
                 context.detector,
                 camera=context.camera,
-                start_s=start_s,
+                start_s=start.time_s,
                 resume_after_s=self._saved(path, stamp).get("offset_s"),
             ):
                 context.status.frames += 1

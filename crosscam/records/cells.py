@@ -63,12 +63,12 @@ def with_known_cameras(table: pa.Table, known: Collection[str]) -> pa.Table:
     if "camera" not in table.column_names or not is_text(table["camera"].type):
         return table
     encoded = table["camera"].combine_chunks().dictionary_encode()
-    names = [known_name(name, known) or name for name in encoded.dictionary.to_pylist()]
+    names = [_known_name(name, known) or name for name in encoded.dictionary.to_pylist()]
     column = pa.array(names, pa.string()).take(encoded.indices)
     return table.set_column(table.column_names.index("camera"), "camera", column)
 
 
-def known_name(name: str, known: Collection[str]) -> str | None:
+def _known_name(name: str, known: Collection[str]) -> str | None:
     """Return the one known name that is this one, but for case or a closing full stop."""
     if name in known:
         return name

@@ -7,6 +7,8 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from tests.ingest.scenes import picture
+
 RATE = 10
 B_FRAMES = {"bf": "2", "x264-params": "b-adapt=0:scenecut=0"}
 QUIET_X265 = {"x265-params": "log-level=none:pools=1"}
@@ -14,6 +16,10 @@ QUIET_X265 = {"x265-params": "log-level=none:pools=1"}
 
 def numbered(count):
     return [np.full((48, 64, 3), 4 * number, np.uint8) for number in range(count)]
+
+
+def passing(colour):
+    return [picture(number / RATE, [(0, colour)]) for number in range(2 * RATE)]
 
 
 def number_of(frame):

@@ -1,62 +1,21 @@
 """`crosscam ingest` and cameras' sources, end to end."""
 
-import json
-from contextlib import ExitStack, nullcontext
-
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from benchmarks import ingest_footage as footage
 from benchmarks.ingest_video import START_S, first_matches, people_at, visits_at
-from cluster.cli import main
-from cluster.commands._connect import Target
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
 from crosscam.errors import UnavailableError
 from crosscam.images import encode_jpeg
 from crosscam.ingest import recordings, sending
 from crosscam.records.provenance import with_backbone
-from crosscam.site_file import create_site
-from crosscam.site_folder import SiteFolder
 from tests.ingest.scenes import GREEN, RED, colour_of, film, picture
-from tests.local_site import LocalSite
 from tests.waiting import wait_until
 
 CROP = encode_jpeg(picture(1, [(0, RED)])[30:110, 46:76])
-
-
-@pytest.fixture
-def open_site(tmp_path, monkeypatch):
-    """`open_site(**settings)` serves a site in-process, and points the command at it."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.chdir(tmp_path)
-
-    def start(**settings):
-        folder = SiteFolder(tmp_path / "site")
-        cameras = {"a": {}, "b": {"zone": "Asia/Tokyo"}}
-        defaults = {"retention": "forever", "zone": "Europe/Berlin", "backbone": "colour"}
-        limits = {"requests_per_s": 100_000}
-        create_site(folder, defaults | {"cameras": cameras, "limits": limits} | settings)
-        site = stack.enter_context(LocalSite(folder, None))
-        monkeypatch.setattr(Target, "connect", lambda _: nullcontext(site.admin))
-        return site.admin
-
-    with ExitStack() as stack:
-        yield start
-
-
-@pytest.fixture
-def ingest(capsys):
-    """Run the command, and return its status, its JSON result and what it told the user."""
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as ended:
-            main(["ingest", "--json", *map(str, arguments)])
-        output = capsys.readouterr()
-        return ended.value.code, json.loads(output.out or "null"), output.err
-
-    return run
 
 
 def test_bad_rows_are_refused_by_name_and_a_second_run_adds_nothing(open_site, ingest, tmp_path):
@@ -126,7 +85,7 @@ def test_a_return_an_hour_later_is_a_second_visit_on_a_corrected_clock(
     ("arguments", "cause"),
     [
         ("gone.csv", "no such file"),
-        ("a.mp4", "with --camera"),
+        ("clip.mp4", "with --camera"),
         ("a.mp4 --camera c", "no camera 'c'"),
         ("a.mp4 --camera a", "say when it begins"),
         ("a.mp4 --camera a --start noon", "not a date and time"),
@@ -138,7 +97,7 @@ def test_a_return_an_hour_later_is_a_second_visit_on_a_corrected_clock(
 )
 def test_mistakes_end_in_one_line(open_site, ingest, tmp_path, arguments, cause):
     open_site()
-    film(tmp_path / "a.mp4", [], 0.3)
+    film(tmp_path / ("clip.mp4" if "clip" in arguments else "a.mp4"), [], 0.3)
     status, _, said = ingest(*arguments.split())
     assert (status, said.count("\n")) == (1, 1)
     assert cause in said
@@ -164,7 +123,8 @@ def test_an_interrupted_video_resumes(open_site, ingest, detector, tmp_path, mon
     assert result["stored"] and not result["duplicates"]
     sightings = client.recent_sightings("a")
     assert {colour_of(sighting.image) for sighting in sightings} == {RED, GREEN}
-    assert ingest(*arguments)[1] == {"stored": 0, "duplicates": len(sightings), "refused": []}
+    again = ingest(*arguments)[1]
+    assert (again["stored"], again["duplicates"], again["refused"]) == (0, len(sightings), [])
 
 
 def test_a_trackers_output_is_found_from_a_whole_frame_with_a_box(open_site, ingest, tmp_path):

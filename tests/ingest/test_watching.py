@@ -7,6 +7,7 @@ from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.runner import SourceRunner
 from crosscam.ingest.sources import SourceContext, StoppedError
 from crosscam.ingest.watching import FolderWatcher
+from tests.ingest.recorder_files import encode, passing
 from tests.ingest.scenes import BLUE, GREEN, RED, colours_by_track, film, picture
 from tests.waiting import wait_until
 
@@ -18,8 +19,8 @@ def watch(tmp_path, sink, detector):
     """Return a function that starts watching afresh, as after a restart."""
     progress = {}
 
-    def start(settle_s=0, sink=sink):
-        source = SourceConfig(folder=tmp_path, settle_s=settle_s)
+    def start(settle_s=0, sink=sink, **settings):
+        source = SourceConfig(folder=tmp_path, settle_s=settle_s, **settings)
         context = SourceContext("a", source, DetectorConfig(), "Europe/Berlin", sink, progress)
         return FolderWatcher(context, tmp_path), context
 
@@ -48,6 +49,34 @@ def test_recordings_and_crops_are_ingested_once_and_bad_files_are_named(tmp_path
     (tmp_path / "undated.jpg").unlink()
     watcher.poll()
     assert len(context.progress) == 3
+
+
+def test_video_is_read_under_any_suffix_and_a_raw_stream_waits_for_its_rate(tmp_path, watch, sink):
+    encode(tmp_path / "2026-06-01_10-00-00.264", passing(RED), format="h264")
+    encode(tmp_path / "2026-06-01_11-00-00.bak", passing(GREEN), format="mpegts")
+    encode(tmp_path / "2026-06-01_12-00-00.mjpg", passing(BLUE), "mjpeg", format="mjpeg")
+    encode(tmp_path / "2026-06-01_13-00-00.ts.part", passing(RED), format="mpegts")
+    (tmp_path / "index.idx").write_text("not a video")
+    watcher, context = watch()
+    watcher.poll()
+    assert colours_by_track(sink.rows) == [{RED}, {GREEN}]
+    (problem,) = context.status.set_aside
+    assert "12-00-00.mjpg" in problem and "frame_rate" in problem
+    watcher, context = watch(frame_rate=10)
+    watcher.poll()
+    assert colours_by_track(sink.rows) == [{RED}, {GREEN}, {BLUE}]
+    assert context.status.set_aside == ()
+
+
+def test_a_camera_takes_only_its_own_channel_from_a_recorders_folder(tmp_path, watch, sink):
+    encode(tmp_path / "2026-06-01/08/gate/00.00.mp4", passing(RED))
+    encode(tmp_path / "2026-06-01/08/pier/00.00.mp4", passing(GREEN))
+    watcher, context = watch()
+    watcher.poll()
+    assert not sink.rows and "channels gate and pier" in context.status.error
+    watch(channel="pier")[0].poll()
+    assert colours_by_track(sink.rows) == [{GREEN}]
+    assert {f"{row['time']:%H:%M}" for row in sink.rows} == {"08:00"}
 
 
 def test_a_file_waits_until_it_has_settled_and_is_read_again_if_it_changes(tmp_path, watch, sink):
