@@ -1,6 +1,6 @@
 """Simulated data sets, galleries and site models, built once and kept in a cache.
 
-The cache is `$CROSSCAM_BENCH_CACHE`, or else ~/.cache/crosscam-bench. It takes about 17 GB.
+The cache is `$CROSSCAM_BENCH_CACHE`, or else ~/.cache/crosscam-bench. It takes about 21 GB.
 To fit a scenario's model again, delete the folder `model` in that scenario's folder.
 """
 
@@ -8,7 +8,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -27,16 +27,18 @@ from crosscam.evaluation.dataset import Dataset, split_of
 from crosscam.gallery.durable import DurableGallery
 from crosscam.records.digests import row_digests
 from crosscam.records.schema import seconds, time_column
+from crosscam.search.bidder import Bidder
 from crosscam.simulation.network import SPLITS, Content, Simulation
 from crosscam.simulation.scenario import Scenario
 from crosscam.site_file import create_site
-from crosscam.site_folder import SiteFolder
+from crosscam.site_folder import GALLERY_FILE, SiteFolder
 from crosscam.site_model import SiteModel
 
 CACHE = Path(os.environ.get("CROSSCAM_BENCH_CACHE", "~/.cache/crosscam-bench")).expanduser()
 #: One user sends every request and closes no search.
 LIMITS = {"requests_per_s": 100_000, "open_searches": 100_000}
 _MODEL = "model"
+_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,15 @@ class Stock:
     def galleries(self) -> SiteFolder:
         """A site's folder that holds nothing but its cameras' galleries."""
         return SiteFolder(self._kept(f"galleries-{self.latest or 'all'}", self._write_galleries))
+
+    @property
+    def one_camera(self) -> Path:
+        """A camera's folder that holds every camera's sightings, without crops, in time order."""
+        return self._kept("one-camera", self._write_one_camera)
+
+    def open_gallery(self, camera: str, path: Path) -> DurableGallery:
+        backbone = load_backbone(BackboneConfig.parse(self._backbone))
+        return DurableGallery(camera, path, backbone.fingerprint, backbone.dimension)
 
     @contextmanager
     def site(self, **settings: Any) -> Iterator[LaunchedSite]:
@@ -133,13 +144,19 @@ class Stock:
                     writers[split].write_table(split_of(table, split))
 
     def _write_galleries(self, folder: Path) -> None:
-        backbone = load_backbone(BackboneConfig.parse(self._backbone))
         since = pc.field("time") >= pc.min(self.dataset.gallery["time"])
         simulation = Simulation(self.scenario)
         tables = simulation.camera_tables(Content.POOLED)
         for name, table in zip(simulation.streets.names, tables, strict=True):
             rows = split_of(table, "gallery").filter(since).drop_columns(["identity", "split"])
-            path = SiteFolder(folder).gallery_file(name)
-            gallery = DurableGallery(name, path, backbone.fingerprint, backbone.dimension)
-            gallery.add(rows, row_digests(rows))
-            gallery.close()
+            with closing(self.open_gallery(name, SiteFolder(folder).gallery_file(name))) as gallery:
+                gallery.add(rows, row_digests(rows))
+
+    def _write_one_camera(self, folder: Path) -> None:
+        table, name = self.dataset.gallery, self.model.cameras[0]
+        table = table.select(["id", "time", "embedding"]).sort_by("time")
+        with closing(self.open_gallery(name, folder / GALLERY_FILE)) as gallery:
+            for start in range(0, len(table), _BATCH):
+                rows = table.slice(start, _BATCH)
+                gallery.add(rows, row_digests(rows))
+            Bidder({name: gallery}).set_model(self.model)

@@ -64,10 +64,10 @@ def _examples(
         chances[movement.targets[movement.outgoing(camera)]] = 1
     stands_for = (rng.random(count) < chances) / chances
     same = site.objects == site.objects[row]
-    pieces = []
+    pieces: list[Piece] = []
     for number in np.union1d(np.flatnonzero(stands_for), sample.cameras[same]).tolist():
         with site.galleries[number].index.reading() as gallery:
-            pieces += [Piece(number, gallery, np.s_[:])] if len(gallery.keys) else []
+            pieces += [(number, gallery, np.s_[:])] if len(gallery.keys) else []
     batch = Batch(pieces)
     rows, values = batch.column("keys"), scoring.features(model, probe, batch)
 

@@ -97,6 +97,9 @@ class GalleryIndex:
     def insert(self, new: Rows) -> None:
         """Add at least one row, sorted by time and then key, whose vectors are in their slots."""
         with self._writing:
+            self._last_arrival = max(self._last_arrival, float(new.arrivals.max()))
+            if not self._count:
+                return self._fill(new)
             old = self._rows.take(np.s_[: self._count])
             places, ends = (old.times.searchsorted(new.times, side) for side in ("left", "right"))
             for tied in np.flatnonzero(places < ends).tolist():
@@ -106,8 +109,7 @@ class GalleryIndex:
                 places - places[0],
                 np.arange(self._count, self._count + len(places)),
             )
-            self._last_arrival = max(self._last_arrival, float(new.arrivals.max()))
-            self._rewrite(places + np.arange(len(places)), order, new)
+            return self._rewrite(places + np.arange(len(places)), order, new)
 
     def remove(self, keys: NDArray[np.int64]) -> None:
         """Remove sightings and overwrite their vectors. Unknown keys are ignored."""
@@ -152,6 +154,15 @@ class GalleryIndex:
             room = Groups._make(_with_room([column], len(self._rows.keys)) for column in groups)
             self._groups = self._groups | {appearance: room}
             self._publish()
+
+    def _fill(self, rows: Rows) -> None:
+        values: list[np.ndarray] = [*rows]
+        for appearance in self._groups:
+            groups, renewed = grouping.group(rows, self._slots.vectors, appearance, None)
+            values += groups
+        if appearance:
+            self._slots.save_groups(rows, groups, appearance, renewed)
+        self._commit(0, values)
 
     def _rewrite(self, changed: NDArray[np.intp], order: NDArray[np.intp], new: Rows) -> None:
         """Replace the rows from the first of `changed`, the places where rows come or have gone.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +17,8 @@ _GATHERED = 2048
 #: From this many rows, a piece's vectors are scanned where they lie, if they lie together.
 _LARGE = 256
 
-
-class Piece(NamedTuple):
-    """Some of one camera's rows, at least one. `camera` is its number in the site model."""
-
-    camera: int
-    gallery: Snapshot
-    rows: slice | NDArray[np.intp]
+#: A camera's number in the site model, its gallery, and at least one of its rows.
+Piece = tuple[int, Snapshot, slice | NDArray[np.intp]]
 
 
 class Batch:
@@ -34,7 +28,7 @@ class Batch:
         self._pieces = pieces
         self._slots = [gallery.slots[rows] for _, gallery, rows in pieces]
         #: For each piece.
-        self.cameras = np.array([piece.camera for piece in pieces])
+        self.cameras = np.array([camera for camera, _, _ in pieces])
         self.lengths = np.array([len(slots) for slots in self._slots])
 
     def column(self, name: str) -> np.ndarray:
@@ -48,7 +42,7 @@ class Batch:
 
     def visit_keys(self) -> NDArray[np.int64]:
         pairs = zip(self._pieces, self._firsts, strict=True)
-        return np.concatenate([piece.gallery.keys.take(firsts) for piece, firsts in pairs])
+        return np.concatenate([gallery.keys.take(firsts) for (_, gallery, _), firsts in pairs])
 
     def visit_numbers(self) -> NDArray[np.intp]:
         """Return small numbers that are the same for the rows of one piece and visit."""
@@ -96,8 +90,8 @@ class Batch:
 def _scan(
     codes: NDArray[np.int8], vectors: NDArray[np.int8], slots: NDArray[np.int32]
 ) -> NDArray[np.float32]:
-    low, high = int(slots.min()), int(slots.max()) + 1
+    low, high = slots.item(slots.argmin()), slots.item(slots.argmax()) + 1
     if high - low <= 1.5 * len(slots):
-        return dots(codes, vectors[low:high]).take(slots - low if low else slots)
+        return dots(codes, vectors[low:high]).take(np.subtract(slots, low, dtype=np.intp))
     chunks = (slots[start : start + _GATHERED] for start in range(0, len(slots), _GATHERED))
     return np.concatenate([dots(codes, vectors.take(chunk, axis=0)) for chunk in chunks])

@@ -51,8 +51,9 @@ class Ranking:
         ask, (_, gallery), start = self._ask, self._cameras[place], self._starts[place]
         part = np.s_[self._bounds[place] : self._bounds[place + 1]]
         scores, priorities = self._scores[part], self._priorities[part]
-        low, high = (start, start) if name in ask.witnesses else gallery.between(*ask.shown)
-        priorities[: max(low - start, 0)] = priorities[max(high - start, 0) :] = -np.inf
+        if name in ask.witnesses or ask.shown != ALWAYS:
+            low, high = (start, start) if name in ask.witnesses else gallery.between(*ask.shown)
+            priorities[: max(low - start, 0)] = priorities[max(high - start, 0) :] = -np.inf
         if ask.shares:
             # A camera's k-th sighting is due at (k - 1/2) / share. Granting in that order gives
             # whole shares that sum to the budget, and carries the fractions from round to round.
@@ -66,8 +67,9 @@ class Ranking:
         for mark in ask.marks.get(name, ()):
             rows = _marked(gallery, mark) - start
             rows = rows[(rows >= 0) & (rows < len(scores))]
-            scores[rows] += mark.evidence
-            priorities[rows] += mark.evidence
+            if mark.evidence:
+                scores[rows] += mark.evidence
+                priorities[rows] += mark.evidence
             if mark.preference > 0:
                 rows = rows[scores[rows] > 0]
                 priorities[rows] -= 0.99 * np.maximum(scores[rows] - _SURE_SCORE, 0)

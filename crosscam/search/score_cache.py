@@ -6,7 +6,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,18 +50,12 @@ class CameraScores:
     def best(self) -> float:
         """Return the highest score. Ask only once the scores are filled in."""
         if self._best is None:
-            self._best = float(self.scores.max())
+            self._best = self.scores.item(self.scores.argmax())
         return self._best
 
 
-class _Task(NamedTuple):
-    """Rows to score, where their scores go, and whether some may have arrived too late."""
-
-    piece: Piece
-    size: int
-    out: NDArray[np.float32]
-    places: slice | NDArray[np.intp]
-    late: bool
+#: Rows to score and how many they are, and the array and places that their scores go to.
+_Task = tuple[Piece, int, NDArray[np.float32], slice | NDArray[np.intp]]
 
 
 @dataclass
@@ -94,17 +87,13 @@ class SearchScores:
             needed[name] = new
             if new is old:
                 continue
-            late = gallery.last_arrival > self.began
-            if old and old.renewed != probe:
-                places = _contenders(old, new, gallery, gaps)
-                if len(places):
-                    piece = Piece(number, gallery, places + new.start)
-                    work.append(_Task(piece, len(places), new.scores, places, late))
+            if old and old.renewed != probe and len(places := _contenders(old, new, gallery, gaps)):
+                piece = (number, gallery, places + new.start)
+                work.append((piece, len(places), new.scores, places))
             for a, b in gaps:
                 if a < b:
                     span = slice(a - new.start, b - new.start)
-                    piece = Piece(number, gallery, slice(a, b))
-                    work.append(_Task(piece, b - a, new.scores, span, late))
+                    work.append(((number, gallery, slice(a, b)), b - a, new.scores, span))
         scored = self._score(work, score)
         self.by_camera.update(needed)
         self.size = sum([each.stop - each.start for each in list(self.by_camera.values())])
@@ -113,14 +102,14 @@ class SearchScores:
     def _score(self, work: Sequence[_Task], score: Callable[[Batch], np.ndarray]) -> int:
         first = waiting = total = 0
         for last, task in enumerate(work, 1):
-            waiting += task.size
+            waiting += task[1]
             if waiting < _BATCH and last < len(work):
                 continue
-            scores, done = score(Batch([task.piece for task in work[first:last]])), 0
-            for piece, size, out, places, late in work[first:last]:
+            scores, done = score(Batch([task[0] for task in work[first:last]])), 0
+            for (_, gallery, rows), size, out, places in work[first:last]:
                 own = scores[done : done + size]
-                if late:
-                    own[piece.gallery.arrivals[piece.rows] > self.began] = -np.inf
+                if gallery.last_arrival > self.began:
+                    own[gallery.arrivals[rows] > self.began] = -np.inf
                 out[places], done = own, done + size
             first, waiting, total = last, 0, total + waiting
         return total
@@ -183,11 +172,15 @@ def _contenders(
     high = new.scores > _CONTENDING
     for a, b in gaps:
         high[a - new.start : b - new.start] = False
-    firsts = gallery.firsts[new.start : new.stop]
-    if not len(visits := firsts[high]):
+    (places,) = high.nonzero()
+    if not len(places):
         return _NO_PLACES
+    firsts = gallery.firsts[new.start : new.stop]
+    visits = set(firsts.take(places).tolist())
+    if len(visits) == 1:
+        return (firsts == visits.pop()).nonzero()[0]
     chosen = np.zeros(new.stop, bool)
-    chosen[visits] = True
+    chosen[list(visits)] = True
     return chosen.take(firsts).nonzero()[0]
 
 
