@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosscam.records.schema import embeddings, seconds
+from crosscam.search import batch, offers
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.search.protocol import Exchange
@@ -79,6 +80,25 @@ def test_packing_batching_and_saving_change_no_upload(query, per_host):
         state = SearchState.from_bytes(state.to_bytes())
         one_by_one += uploaded(Search(state, network(per_host), fitted()).next_round())
     assert one_by_one == at_once
+
+
+@settings(quick, max_examples=15)
+@given(st.integers(0, 29), st.integers(1, 4), st.booleans())
+def test_the_short_cuts_of_large_sites_change_no_upload(row, budget, placed):
+    def uploads():
+        query = streets().query(row, budget=budget, **({} if placed else {"time": None}))
+        search, sent = Search.start(query, network(), fitted()), []
+        for _ in range(12):
+            sent += uploaded(search.next_round())
+            search.answer(rejected=sent[1::3])
+        return sent
+
+    usual = uploads()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(offers, "_MANY_ROWS", 0)
+        patch.setattr(batch, "_LARGE", 3)
+        patch.setattr(batch, "_GATHERED", 2)
+        assert uploads() == usual
 
 
 def test_a_filter_that_excludes_the_best_still_gives_a_full_round():
