@@ -85,6 +85,8 @@ class CameraConfig(Settings):
     #: Where the console's map draws it: x to the east and y to the north, in any one unit.
     position: tuple[float, float] | None = None
     source: SourceConfig | None = None
+    #: While it is set, the source is not read and stores nothing.
+    paused: bool = False
     #: The site's if unset.
     detector: DetectorConfig | None = None
     #: Polygons in which nothing is detected or stored.

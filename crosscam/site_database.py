@@ -43,7 +43,8 @@ CREATE TABLE held (
     camera TEXT NOT NULL, sighting TEXT NOT NULL, time REAL NOT NULL
 );
 CREATE INDEX held_by_camera ON held (camera, time);
-CREATE INDEX held_by_case ON held (case_id)
+CREATE INDEX held_by_case ON held (case_id);
+CREATE TABLE plan (id TEXT NOT NULL, extent TEXT NOT NULL, image BLOB NOT NULL)
 """
 
 

@@ -8,7 +8,16 @@ from crosscam.access.users import UserStore
 from crosscam.client.site_models import Health
 from crosscam.cloud.cloud import Cloud
 from crosscam.site_database import open_site_database
-from serve_app import camera_routes, case_routes, console, model_routes, search_routes, site_routes
+from serve_app import (
+    audit_routes,
+    camera_routes,
+    case_routes,
+    console,
+    model_routes,
+    search_routes,
+    settings_routes,
+    site_routes,
+)
 from serve_app.access import session_routes, user_routes
 from serve_app.access.gate import Gate
 from serve_app.problems import RESPONSES, handle_errors
@@ -20,6 +29,8 @@ _ROUTES = (
     model_routes,
     session_routes,
     user_routes,
+    audit_routes,
+    settings_routes,
     case_routes,
     console,
 )

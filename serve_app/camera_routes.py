@@ -35,9 +35,13 @@ def _ingest_body() -> dict[str, Any]:
 
 
 @router.get("")
-def list_cameras(user: Viewer, cloud: TheCloud) -> list[CameraInfo]:
+def list_cameras(
+    user: Viewer,
+    cloud: TheCloud,
+    name: Annotated[str | None, Query(description="Only this one.")] = None,
+) -> list[CameraInfo]:
     """Return each camera's health, size and last sighting."""
-    return cloud.cameras.visible(user)
+    return cloud.cameras.visible(user, name)
 
 
 @router.post("/{camera:path}/sightings", openapi_extra=_ingest_body())

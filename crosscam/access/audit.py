@@ -62,6 +62,36 @@ class AuditLog:
             ).fetchall()
         return [_entry(*row) for row in rows]
 
+    def length(self) -> int:
+        with self._database.transaction() as sql:
+            return sql.execute("SELECT coalesce(max(number), 0) FROM entries").fetchone()[0]
+
+    def among(
+        self,
+        numbers: range,
+        user: str | None,
+        action: str | None,
+        period: tuple[datetime | None, datetime | None],
+    ) -> list[Entry]:
+        """Return those of these entries that fit whatever is given, in order. Times are in UTC."""
+        start, end = (time and time.isoformat(timespec="milliseconds") for time in period)
+        with self._database.transaction() as sql:
+            rows = sql.execute(
+                "SELECT * FROM entries WHERE number >= ? AND number < ?"
+                " AND user = coalesce(?, user) AND action = coalesce(?, action)"
+                " AND time BETWEEN coalesce(?, time) AND coalesce(?, time) ORDER BY number",
+                (numbers.start, numbers.stop, user, action, start, end),
+            ).fetchall()
+        return [_entry(*row) for row in rows]
+
+    def doers(self, numbers: range) -> list[tuple[str, str]]:
+        """Return each pair of a user and an action that is among these entries."""
+        with self._database.transaction() as sql:
+            return sql.execute(
+                "SELECT DISTINCT user, action FROM entries WHERE number >= ? AND number < ?",
+                (numbers.start, numbers.stop),
+            ).fetchall()
+
     def latest_of(self, actions: Sequence[str]) -> str | None:
         """Return which of these actions was recorded last, if any was."""
         with self._database.transaction() as sql:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from crosscam.backbones import Backbone
 from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
-from crosscam.config import MB, SiteConfig
+from crosscam.config import MB, CameraConfig, SiteConfig
 from crosscam.errors import DamagedError, InputError, StorageFullError
 from crosscam.files import using
 from crosscam.gallery.durable import DurableGallery, Screened
@@ -68,6 +68,7 @@ class Camera:
         self._ingested = self._ingested_crop_bytes = 0
         self._spool = Spool(self._folder)
         self._source: SourceRunner | Intake | None = None
+        self._intake: Intake | None = None
         with ExitStack() as stack:
             stack.enter_context(using(self._folder))
             self.gallery = DurableGallery(
@@ -144,7 +145,8 @@ class Camera:
 
     def gaps(self) -> list[tuple[float, float]]:
         """Return the periods in which its source was not recording."""
-        return list(self._source.gaps()) if self._source else []
+        source = self._intake if self.settings.paused else self._source
+        return list(source.gaps()) if source else []
 
     def status(self) -> CameraStatus:
         disk = shutil.disk_usage(self._folder)
@@ -166,7 +168,7 @@ class Camera:
             answers=self.answers,
             answer_seconds=self.answer_seconds,
             recording=source.recording if source else None,
-            source_state=source.state if source else None,
+            source_state=source.state if source else "paused" if self.settings.paused else None,
             frames=source.frames if source else 0,
             skipped_frames=source.skipped_frames if source else 0,
             disk_free_bytes=disk.free,
@@ -178,6 +180,11 @@ class Camera:
             recorder_down=source is not None and source.error == NO_RECORDER,
             clock=self.gallery.clock.status(),
         )
+
+    def runs_as(self, settings: CameraConfig | None) -> bool:
+        """Whether it can stay open under these settings. Its place on the map is nothing to it."""
+        moved = settings and settings.model_copy(update={"position": self.settings.position})
+        return moved == self.settings
 
     def close(self) -> None:
         self._open.close()
@@ -195,7 +202,7 @@ class Camera:
         progress = self.gallery.store.progress
         stream = Stream.of(self.name, folder, site)
         if stream or self._spool.folder.exists():  # A stream that it once had may have left some.
-            intake = Intake(self._spool, self.add, progress)
+            intake = self._intake = Intake(self._spool, self.add, progress)
             stack.callback(intake.stop)
         if stream:
             self._source = intake
@@ -203,7 +210,7 @@ class Camera:
                 from crosscam.recording.recorder import Recorder
 
                 stack.callback(Recorder(stream).stop)
-        elif source := self.settings.source:
+        elif (source := self.settings.source) and not self.settings.paused:
             from crosscam.ingest.runner import SourceRunner
 
             detector = self.settings.detector or site.detector

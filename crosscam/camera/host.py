@@ -63,7 +63,7 @@ class CameraHost:
             self._roster = roster
             wanted = {name: roster.config.cameras[name] for name in roster.hosts.get(self.name, ())}
             for name, camera in list(self._cameras.items()):
-                if camera.settings != wanted.get(name):
+                if not camera.runs_as(wanted.get(name)):
                     self._close(name)
             for name in wanted:
                 if name not in self._cameras:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from crosscam.client.admin_models import Plan
 from crosscam.client.wire import MAX_LIST, Box, Image, Model, Name, Reason, SightingRef
 
 ConditionKind = Literal[
@@ -83,6 +84,8 @@ class CameraInfo(Model):
     name: str
     healthy: bool
     problem: str | None = None
+    source_state: str | None = None
+    """Of its source: `starting`, `recording`, `watching`, `retrying`, `stopped` or `paused`."""
     sightings: int | None = None
     last_sighting: datetime | None = None
     zone: str
@@ -179,6 +182,7 @@ class SiteInfo(Model):
     model: ModelInfo | None
     """Null while the site searches on appearance alone."""
     fitting: FittingInfo
+    plan: Plan | None = None
     sample_queries: list[SightingRef] = Field(default=[])
 
 

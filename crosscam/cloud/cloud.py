@@ -1,6 +1,8 @@
 """The cloud: all that can be asked of a site, in one object."""
 
 from crosscam.backbones import load_backbone
+from crosscam.cloud.audit_reading import AuditReader
+from crosscam.cloud.camera_settings import CameraSettingsEditor
 from crosscam.cloud.cameras import Cameras
 from crosscam.cloud.cases import Cases
 from crosscam.cloud.erasing import Erasing
@@ -32,3 +34,5 @@ class Cloud:
         self.cases = Cases(stores, network, self.searches, self.overview)
         self.erasing = Erasing(stores, network, self.searches)
         self.users = Users(stores)
+        self.settings = CameraSettingsEditor(network.folder, stores.audit)
+        self.audit = AuditReader(stores.audit, network.config.zone)

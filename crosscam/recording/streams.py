@@ -33,9 +33,9 @@ class Stream(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, camera: str, folder: SiteFolder, site: SiteConfig) -> Self | None:
-        """Return None for a camera with no stream. A watched folder is a spool already."""
+        """Return None for a camera with no running stream. A watched folder is a spool already."""
         settings = site.cameras[camera]
-        if settings.source is None or settings.source.folder:
+        if settings.source is None or settings.source.folder or settings.paused:
             return None
         return cls(
             camera=camera,

@@ -1,10 +1,9 @@
-"""The admin's routes: users, their tokens, and the audit log."""
+"""The admin's routes: users and their tokens."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Path
 
-from crosscam.access.audit import Entry
 from crosscam.access.roles import Rights, User, UserName
 from crosscam.access.users import Account, IssuedToken
 from serve_app.access.callers import Admin
@@ -49,14 +48,3 @@ def issue_token(name: Named, admin: Admin, cloud: TheCloud) -> IssuedToken:
 def revoke_token(name: Named, token_id: str, admin: Admin, cloud: TheCloud) -> None:
     """Revoke a token, and the sessions that were opened with it."""
     cloud.users.revoke_token(admin, name, token_id)
-
-
-@router.get("/audit")
-def read_audit(
-    _: Admin,
-    cloud: TheCloud,
-    after: Annotated[int, Query(ge=0, lt=2**53)] = 0,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
-) -> list[Entry]:
-    """Return the entries of the audit log that follow number `after`, in order."""
-    return cloud.stores.audit.entries(after, limit)

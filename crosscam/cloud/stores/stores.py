@@ -12,6 +12,7 @@ from crosscam.access.users import UserStore
 from crosscam.cases.store import CaseStore
 from crosscam.cloud.stores.confirmations import Confirmations
 from crosscam.cloud.stores.erasures import ErasureLedger
+from crosscam.cloud.stores.floor_plan import FloorPlan
 from crosscam.cloud.stores.searches import SearchStore
 from crosscam.errors import UnavailableError
 from crosscam.files import opened
@@ -28,8 +29,8 @@ _RUN = "run"
 class Stores:
     """One process's connections.
 
-    `users`, `cases` and `audit` share `database`, and may be used at any time. The others are
-    separate files, and are used only in a `turn`.
+    `users`, `cases`, `audit` and `plan` share `database`, and may be used at any time. The others
+    are separate files, and are used only in a `turn`.
     """
 
     def __init__(self, folder: SiteFolder) -> None:
@@ -42,6 +43,7 @@ class Stores:
             self.users = UserStore(self.database)
             self.cases = CaseStore(self.database)
             self.audit = AuditLog(self.database)
+            self.plan = FloorPlan(self.database, self.audit)
             self.confirmations = Confirmations(self._folder)
             self.erasures = ErasureLedger(folder)
             self.searches = SearchStore(self._folder, lambda: self.clock().wall_stamp())

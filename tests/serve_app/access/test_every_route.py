@@ -60,6 +60,19 @@ ROUTES = {
     "POST /v1/users/{name}/tokens": (ADMIN, 403),
     "DELETE /v1/users/{name}/tokens/{token_id}": (ADMIN, 403),
     "GET /v1/audit": (ADMIN, 403),
+    "GET /v1/audit/names": (ADMIN, 403),
+    "GET /v1/audit/export": (ADMIN, 403),
+    "GET /v1/audit/check": (ADMIN, 403),
+    "GET /v1/settings/cameras": (ADMIN, 403),
+    "POST /v1/settings/cameras": (ADMIN, 403),
+    "GET /v1/settings/cameras/{camera}": (ADMIN, 403),
+    "PATCH /v1/settings/cameras/{camera}": (ADMIN, 403),
+    "DELETE /v1/settings/cameras/{camera}": (ADMIN, 403),
+    "PATCH /v1/settings/positions": (ADMIN, 403),
+    "GET /v1/cameras/{camera}/frame": (ADMIN, 403),
+    "PUT /v1/plan": (ADMIN, 403),
+    "DELETE /v1/plan": (ADMIN, 403),
+    "GET /v1/plan": (OPERATOR, 404),
 }
 
 
