@@ -132,7 +132,8 @@ class Ask(Request[Bids]):
     #: How many offers and leads to return.
     depth: int
     leads: int
-    uploaded: Mapping[str, NDArray[np.int64]]
+    #: Each camera's keys that are not to be offered again, as little-endian int64.
+    uploaded: Mapping[str, bytes]
     marks: Mapping[str, list[Mark]]
     #: The times within which the operator expects the target.
     expected: Span | None

@@ -23,6 +23,7 @@ _MOST_POOLED = 64
 _MANY_ROWS = 100_000
 #: A multiple of this tells one camera's keys from another's.
 _CAMERA_STEP = np.int64(0x1E3779B97F4A7C15)
+_KEY = np.dtype("<i8")
 
 
 class Ranking:
@@ -79,7 +80,8 @@ class Ranking:
         """Return the best `depth` sightings that have not been uploaded, as `BID` records."""
         uploaded = self._ask.uploaded
         sent = {at: uploaded[name] for at, name in enumerate(self.names) if name in uploaded}
-        best = _top(self._priorities, self._ask.depth + sum(map(len, sent.values())))
+        known = np.frombuffer(b"".join(sent.values()), _KEY)
+        best = _top(self._priorities, self._ask.depth + len(known))
         offers = np.empty(len(best), BID)
         if not len(best):
             return offers
@@ -97,8 +99,8 @@ class Ranking:
         offers["time"], offers["visit"] = np.concatenate(times), np.concatenate(visit_keys)
         offers["score"], offers["priority"] = self._scores[best], self._priorities[best]
         if sent:
-            senders = np.array(list(sent)).repeat([len(each) for each in sent.values()])
-            known = np.concatenate(list(sent.values())) + senders * _CAMERA_STEP
+            senders = np.array(list(sent)).repeat([len(each) // 8 for each in sent.values()])
+            known = known + senders * _CAMERA_STEP
             offers = offers.compress(~np.isin(offers["key"] + places * _CAMERA_STEP, known))
         return offers.take(largest_first(offers["priority"])[: self._ask.depth])
 
@@ -136,16 +138,17 @@ def _promising(
     return {name: each for name, each in scores.items() if name not in beaten}
 
 
-def _best_unsent(own: CameraScores, gallery: Snapshot, uploaded: np.ndarray | None) -> float:
+def _best_unsent(own: CameraScores, gallery: Snapshot, uploaded: bytes | None) -> float:
     if uploaded is None:
         return own.best()
-    listed, known = uploaded.tobytes(), own.best_unsent
-    if not known or known[0] != listed:
-        places, sent = _top(own.scores, len(uploaded) + 1), set(uploaded.tolist())
+    known = own.best_unsent
+    if not known or known[0] != uploaded:
+        sent = set(np.frombuffer(uploaded, _KEY).tolist())
+        places = _top(own.scores, len(sent) + 1)
         keys, scores = gallery.keys.take(places + own.start), own.scores.take(places)
         pairs = zip(keys.tolist(), scores.tolist(), strict=True)
         best = max((score for key, score in pairs if key not in sent), default=-np.inf)
-        known = own.best_unsent = listed, best
+        known = own.best_unsent = uploaded, best
     return known[1]
 
 

@@ -171,7 +171,7 @@ class Planner:
             small=waves.small_gallery(len(self._names), query.budget),
             depth=depth,
             leads=trail.LEADS if scouting else 0,
-            uploaded={name: uploads.keys for name, uploads in state.uploads.items()},
+            uploaded=state.sent_keys(),
             marks=trail.marks(state) if query.strategy.calibrated else {},
             expected=self.expected,
             shares=self._shares(probe),

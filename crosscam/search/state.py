@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
 
-from crosscam.arrays import Bytes, Floats64, Ints64
 from crosscam.search.messages import LAST, Anchor
 from crosscam.search.query import Query
 from crosscam.search.results import Cost
@@ -17,22 +17,27 @@ from crosscam.sightings import Ref
 _MOST_BEST = 64
 
 
-class Uploads(BaseModel):
-    """The sightings that one camera has uploaded, as parallel arrays."""
+class Packed(TypedDict):
+    """An array's bytes. A long search has thousands, which are stored without a call to Python."""
 
-    keys: Ints64
-    visits: Ints64
-    times: Floats64
-    #: 1 where the sighting was offered as a possible match, so that rejecting it is news.
-    likely: Bytes
+    data: bytes
+
+
+#: The sightings that one camera has uploaded, as parallel arrays of these types. `likely` is 1
+#: where the sighting was offered as a possible match, so that rejecting it is news.
+Uploads = dict[str, Packed]
+_COLUMNS = {"keys": "<i8", "visits": "<i8", "times": "<f8", "likely": "u1"}
+
+
+def _column(uploads: Uploads, name: str) -> np.ndarray:
+    return np.frombuffer(uploads[name]["data"], _COLUMNS[name])
 
 
 class Sent(NamedTuple):
-    """One entry of `Uploads`."""
+    """The visit and the time of an upload."""
 
     visit: int
     time: float
-    likely: bool
 
 
 class Scored(NamedTuple):
@@ -45,6 +50,8 @@ class Scored(NamedTuple):
 
 class SearchState(BaseModel):
     """Small enough to store after every round, so that any replica can run the next."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     query: Query
     #: Names the cameras' cached scores; it changes whenever those must be dropped.
@@ -72,10 +79,22 @@ class SearchState(BaseModel):
     def sent(self, ref: Ref) -> Sent | None:
         """Return what is known of a sighting, if this search has uploaded it."""
         if uploads := self.uploads.get(ref.camera):
-            for row in np.flatnonzero(uploads.keys == ref.key):
-                visit, when = int(uploads.visits[row]), float(uploads.times[row])
-                return Sent(visit, when, bool(uploads.likely[row]))
+            for row in (_column(uploads, "keys") == ref.key).nonzero()[0]:
+                return Sent(*(_column(uploads, name).item(row) for name in ("visits", "times")))
         return None
+
+    def sent_keys(self) -> dict[str, bytes]:
+        """Return the keys that each camera has uploaded, as little-endian int64."""
+        return {name: uploads["keys"]["data"] for name, uploads in self.uploads.items()}
+
+    def sent_as_likely(self) -> set[Ref]:
+        """Return the uploads that were offered as possible matches."""
+        return {
+            Ref(name, key)
+            for name, uploads in self.uploads.items()
+            if 1 in uploads["likely"]["data"]
+            for key in _column(uploads, "keys")[_column(uploads, "likely") > 0].tolist()
+        }
 
     def followed(self) -> set[tuple[str | None, int | None]]:
         """Return the camera and visit of the origin and of each anchor on the trail."""
@@ -93,17 +112,19 @@ class SearchState(BaseModel):
         listed = others[["score", "camera", "key", "visit"]].tolist()
         scored = [Scored(score, Ref(names[at], key), visit) for score, at, key, visit in listed]
         self.best = sorted(self.best + scored, reverse=True)[:_MOST_BEST]
-        cameras = offers["camera"].astype(np.min_scalar_type(len(names)))
-        order = np.argsort(cameras, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(cameras[order])) + 1):
-            if not len(rows):
-                continue
-            name = names[cameras[rows[0]]]
-            new = {f"{field}s": offers[field][rows] for field in ("key", "visit", "time")}
-            new["likely"] = likely[rows]
-            if old := self.uploads.get(name):
-                new = {field: np.concatenate([earlier, new[field]]) for field, earlier in old}
-            self.uploads[name] = Uploads(**new)
+        order = offers["camera"].astype(np.min_scalar_type(len(names))).argsort(kind="stable")
+        columns = offers["key"], offers["visit"], offers["time"], likely
+        new = {
+            name: column[order].astype(kind)
+            for (name, kind), column in zip(_COLUMNS.items(), columns, strict=True)
+        }
+        done = 0
+        for camera, count in enumerate(np.bincount(offers["camera"]).tolist()):
+            if count:
+                uploads = self.uploads.setdefault(names[camera], {n: {"data": b""} for n in new})
+                for name, column in new.items():
+                    uploads[name]["data"] += column[done : done + count].tobytes()
+                done += count
 
     def restart(self) -> None:
         """Drop what was worked out from the galleries, keeping uploads and answers."""

@@ -31,9 +31,10 @@ def best_leads(leads: Sequence[Anchor], begun: bool) -> list[Anchor]:
 def verdicts(state: SearchState) -> dict[Visit, Mark]:
     """Return a mark for each visit that the answers bear on. A confirmation outweighs all."""
     marks: dict[Visit, Mark] = {}
-    for refs, sign in ((state.rejected, -1), (state.confirmed, 1)):
+    doubted = state.rejected and state.rejected & state.sent_as_likely()
+    for refs, sign in ((doubted, -1), (state.confirmed, 1)):
         for ref in sorted(refs):
-            if (sent := state.sent(ref)) and (sign > 0 or sent.likely):
+            if sent := state.sent(ref):
                 marks[ref.camera, sent.visit] = Mark(sent.time, ref.key, sign * _ANSWER_EVIDENCE)
     return marks
 

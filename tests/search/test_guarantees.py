@@ -1,5 +1,7 @@
 """What always holds of a search, whatever the strategy, the filters and the packing."""
 
+import base64
+import json
 from collections import Counter
 from functools import cache
 from typing import get_args
@@ -169,3 +171,21 @@ def test_a_search_goes_on_when_the_model_changes():
     assert min(match.probability for match in second.matches) > 0.5
     sent = uploaded(first) + uploaded(second) + granted(search.advance())
     assert Counter(sent) == Counter(refs(streets().gallery))
+
+
+def test_uploads_are_read_as_release_0_1_0_stored_them():
+    def stored(values, kind):
+        return {"shape": [2], "data": base64.b64encode(np.array(values, kind).tobytes()).decode()}
+
+    uploads = {
+        "keys": stored([-1, 0xFBEFBEFBEFBE], "<i8"),
+        "visits": stored([7, 8], "<i8"),
+        "times": stored([1.5, 2.5], "<f8"),
+        "likely": stored([0, 1], "u1"),
+    }
+    assert {"+", "/"} <= set(uploads["keys"]["data"])
+    text = json.dumps({"query": {"source": ["gate", 1]}, "uploads": {"gate": uploads}})
+    old = SearchState.from_bytes(text.encode())
+    for state in (old, SearchState.from_bytes(old.to_bytes())):
+        assert [state.sent(Ref("gate", key)) for key in (-1, 0)] == [(7, 1.5), None]
+        assert state.sent_as_likely() == {Ref("gate", 0xFBEFBEFBEFBE)}
