@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 
 from actors.nodes import Nodes
-from cluster import run_state
 from cluster.nodes import nodes_of
 from crosscam import reserve, site_database
 from crosscam.config import CameraConfig, SiteConfig
@@ -90,7 +89,7 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
     """
     made_at = _read_manifest(backup)
     site.path.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with run_state.exclusive(site):
+    with site.held():
         outcome = Restored(made_at, knew_erasures=_is_there(site.cloud_dir / "erasures.sqlite"))
         superseded = (
             site_database.FORMAT_1 if _is_there(site.cloud_dir / site_database.FILE_NAME) else ()

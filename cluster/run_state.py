@@ -1,33 +1,14 @@
 """How other commands tell whether a site is running, and what it has taken up."""
 
-import fcntl
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from crosscam.errors import ConflictError
 from crosscam.site_folder import SiteFolder
 
 
-@contextmanager
-def exclusive(folder: SiteFolder) -> Iterator[None]:
-    """Hold the site, so that it is neither served, restored nor re-embedded by anyone else."""
-    folder.run_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with (folder.run_dir / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            raise ConflictError(f"the site in {folder.path} is running; stop it first") from None
-        folder.url_file.unlink(missing_ok=True)
-        try:
-            yield
-        finally:
-            folder.url_file.unlink(missing_ok=True)
-
-
 def is_running(folder: SiteFolder) -> bool:
     try:
-        with exclusive(folder):
+        with folder.held():
             return False
     except ConflictError:
         return True

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cluster import logs, run_state
+from cluster import logs
 from cluster.briefings import Briefings, ClusterBriefings, EmbeddedBriefings
 from cluster.keeper import recorders
 from cluster.ray_start import cluster_ray, embedded_ray
@@ -78,7 +78,7 @@ def running_site(
     """
     config, environment = folder.load(), dict(os.environ)
     with ExitStack() as stack:
-        stack.enter_context(run_state.exclusive(folder))
+        stack.enter_context(folder.held())
         _check_tls(config.server)
         _publish_certificate(folder, config.server)
         port = config.server.port if port is None else port

@@ -1,16 +1,19 @@
 """Where a site keeps its files."""
 
+import fcntl
 import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.config_file import read_config
+from crosscam.errors import ConflictError
 from crosscam.files import write_whole
 
 GALLERY_FILE = "gallery.sqlite"
@@ -28,6 +31,21 @@ class SiteFolder:
     def load(self) -> SiteConfig:
         """Read and check `site.yaml`."""
         return read_config(self.config_file)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Hold the site, so that it is neither served, restored nor re-embedded by anyone else."""
+        self.run_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with (self.run_dir / "lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                raise ConflictError(f"the site in {self.path} is running; stop it first") from None
+            self.url_file.unlink(missing_ok=True)
+            try:
+                yield
+            finally:
+                self.url_file.unlink(missing_ok=True)
 
     @property
     def config_file(self) -> Path:

@@ -207,12 +207,12 @@ class SiteModel(BaseModel):
         model.__dict__["version"] = hashlib.sha256(text).hexdigest()[:12]
         return model
 
-    def save(self, path: Path) -> None:
-        path.write_bytes(self.to_bytes())
+    def save(self, path: Path | str) -> None:
+        Path(path).write_bytes(self.to_bytes())
 
     @classmethod
-    def load(cls, path: Path) -> "SiteModel":
+    def load(cls, path: Path | str) -> "SiteModel":
         try:
-            return cls.from_bytes(path.read_bytes())
+            return cls.from_bytes(Path(path).read_bytes())
         except (OSError, InputError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error

@@ -24,7 +24,6 @@ def reindex(
     address: AddressOption = None,
 ) -> None:
     """Move a stopped site to another backbone. If it is interrupted, run it again to resume."""
-    from cluster import run_state
     from cluster.nodes import nodes_of
     from crosscam.backbones import BackboneConfig, load_backbone
     from crosscam.backbones.base import file_hash
@@ -46,7 +45,7 @@ def reindex(
     carry = partial(copy_here, settings, hashes, folder, files.__getitem__)
     there: dict[str | None, BackboneConfig] = {}
     places = [(camera.node, folder.gallery_file(name)) for name, camera in config.cameras.items()]
-    with run_state.exclusive(folder), nodes_of(config, address) as nodes:
+    with folder.held(), nodes_of(config, address) as nodes:
         work = [
             nodes.run(node, partial(galleries.workload, path, target.fingerprint))
             for node, path in places

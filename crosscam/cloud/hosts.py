@@ -54,7 +54,7 @@ class LocalHosts:
     ) -> None:
         """Open and close cameras until they are those of `config`."""
         folder, cameras_of = self._folder, cameras_of or {name: (name,) for name in config.cameras}
-        self.roster = Roster(folder, config, cameras_of)
+        self.roster = Roster(folder, config, cameras_of, folder.established(config.cameras))
         for name in cameras_of.keys() - self.by_name.keys():
             self.by_name[name] = CameraHost(name, partial(model_unless, folder))
         for host in self.by_name.values():

@@ -30,6 +30,10 @@ class Housekeeper:
         with self._stores.turn():
             copies.despite_damage(self._close_other_backbones)()
 
+    def run(self, over: threading.Event) -> None:
+        while not over.wait(_TICK_S):
+            self.tick()
+
     def tick(self) -> None:
         """Do each job that is due."""
         for job in (self.deliver_erasures, self._push_model, self.refill_reserve):
@@ -84,9 +88,8 @@ def keep_house(hosts: Hosts) -> None:
     while not (keeper := _attempt(lambda: Housekeeper(Cloud(hosts)))):
         time.sleep(_EXPIRE_EVERY_S)
     threading.Thread(target=keeper.cloud.fitter.keep_fitted, daemon=True).start()
-    while True:
-        keeper.tick()
-        time.sleep(_TICK_S)
+    keeper.tick()
+    keeper.run(threading.Event())
 
 
 def _attempt(job: Callable[[], Value]) -> Value | None:

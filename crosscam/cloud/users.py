@@ -12,6 +12,11 @@ class Users:
         self.accounts, self.make_link = self._users.accounts, self._users.make_link
         self.sign_out = self._users.sign_out
 
+    def named(self, name: str) -> User:
+        """Return a user, to act as in this process."""
+        self._users.require([name])
+        return next(account for account in self.accounts() if account.name == name)
+
     def add(self, admin: User, user: User) -> IssuedToken:
         with self._writing():
             issued = self._users.add(user)

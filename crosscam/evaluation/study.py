@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from crosscam.errors import InputError
+from crosscam.evaluation import plans
 from crosscam.evaluation.dataset import Dataset, split_of
 from crosscam.evaluation.metrics import Metrics, Outcome, summarise
 from crosscam.evaluation.open_world import WAYS, OpenMetrics, half_absent
@@ -48,6 +49,37 @@ class Report(BaseModel):
     notes: list[str] = []
     #: Each estimate's mean log density of held-out objects' next camera and delay, in nats.
     movement: dict[str, float] = {}
+
+
+def evaluate(
+    table: pa.Table,
+    strategies: Sequence[str] = (),
+    *,
+    open_world: bool = False,
+    budget: int | None = None,
+    queries: int | None = None,
+    jobs: int = 1,
+) -> Report:
+    """Measure searches of a table with `embedding`, `identity` and `split` columns.
+
+    Args:
+        strategies: The names of those to fit on the train split and compare. With none, the
+            default runs under the live protocol.
+        open_world: Whether to add the open protocol, in which half of the targets are absent.
+        budget: Crops in a round; three for each camera by default.
+        queries: Run only this many, chosen at random.
+        jobs: Processes to use.
+    """
+    if "embedding" not in table.column_names or table["embedding"].null_count:
+        raise InputError("evaluation needs an embedding in every row")
+    dataset = Dataset.of(table)
+    dataset = dataset.with_queries(queries) if queries else dataset
+    trials = plans.only(strategies) if strategies else [plans.live()]
+    trials = [trial.model_copy(update={"budget": budget}) for trial in trials]
+    report, _ = study("table", dataset, trials, jobs)
+    if open_world:
+        report.open = open_study(dataset, budget or dataset.budget, jobs)
+    return report
 
 
 def needs_model(trial: Trial) -> bool:

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from crosscam.gallery.index import GalleryIndex
 from crosscam.records.schema import embeddings, rows_by_camera, seconds
 from crosscam.search.bidder import Bidder
+from crosscam.search.loop import Search
 from crosscam.search.protocol import Exchange, Gallery, Reply, Request
+from crosscam.search.query import Query
 from crosscam.sightings import Crop, sighting_keys
 from crosscam.site_model import SiteModel
 
@@ -74,7 +76,12 @@ class LocalCameras:
         galleries = {name: TableGallery(table.take(rows)) for name, rows in groups.items()}
         return cls(galleries, model, cameras_per_host, count_bytes)
 
+    def search(self, query: Query) -> Search:
+        """Begin a search with the present model. Its `next_round` gives each round's uploads."""
+        return Search.start(query, self, self._model)
+
     def set_model(self, model: SiteModel | None) -> None:
+        self._model = model
         for bidder in self._bidders:
             bidder.set_model(model)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from crosscam.sightings import Crop
+from crosscam.sightings import Crop, Ref
 
 
 class Cost(BaseModel):
@@ -31,6 +31,11 @@ class Match:
     probability: float | None
     #: Equal for the sightings of one visit to `crop.camera`.
     visit: int
+
+    @property
+    def ref(self) -> Ref:
+        """The name by which to confirm, reject or search from this sighting."""
+        return Ref.of(self.crop.camera, self.crop.id)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from cluster import run_state
 from crosscam.backbones import BackboneConfig, load_backbone
 from crosscam.errors import ConflictError
 from crosscam.gallery import reindex
@@ -69,5 +68,5 @@ def test_sightings_with_no_crop_are_deleted_only_on_request(crosscam, folder):
 
 
 def test_a_running_site_is_refused(crosscam, folder):
-    with run_state.exclusive(folder):
+    with folder.held():
         assert "stop it first" in crosscam("reindex", folder.path, "--backbone", "colour", status=1)
