@@ -45,6 +45,5 @@ def init(
     where = shlex.quote(str(directory))
     typer.echo(f"Wrote {directory / 'site.yaml'}. Sightings are {kept}.")
     typer.echo(f"The administrator's token is in {directory / 'token'}.")
-    if not config.cameras:
-        typer.echo(f"Add a camera with: crosscam camera add {where} NAME")
     typer.echo(f"Start the site with: crosscam serve {where}")
+    typer.echo("Then sign in with that token in a browser, and add cameras and users there.")

@@ -21,7 +21,7 @@ def serve(
         folder = SiteFolder(directory)
         with running_site(folder, address=address, port=port, say=note, restarts=True) as site:
             typer.echo(f"The site is up at {site.url}")
-            note(f"For a link that opens the console: crosscam users link --site {directory}")
+            note(f"Open it in a browser, and sign in with the token in {directory / 'token'}")
             site.supervise()
     except KeyboardInterrupt:
         note("Stopped.")

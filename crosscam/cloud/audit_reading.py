@@ -39,8 +39,9 @@ class AuditReader:
     def export(self, admin: User, wanted: AuditFilter) -> Iterator[bytes]:
         """Return the parts of a CSV file, oldest entry first. The export is itself an entry."""
         self._period(wanted)
+        before = self._log.length() + 1
         self._log.record(admin.name, "export audit", **wanted.model_dump(exclude_none=True))
-        return _table(self._matching(wanted, 0, None, False))
+        return _table(self._matching(wanted, 0, before, False))
 
     def _matching(
         self, wanted: AuditFilter, after: int, before: int | None, newest_first: bool

@@ -67,15 +67,19 @@ export function bounds(points) {
   return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
 }
 
-/** Return `{points, basis}`: [x, y] by camera with y downwards, and what they are based on. */
-export function layout(cameras, links) {
+/**
+ * Return `{points, basis}`: [x, y] by camera with y downwards, and what they are based on.
+ * `corners` are those of the floor plan, if there is one. Cameras with no place go below all else.
+ */
+export function layout(cameras, links, corners = []) {
   const given = cameras.filter((camera) => camera.position);
-  const useGiven = given.length * 2 >= cameras.length;
+  const useGiven = corners.length > 0 || given.length * 2 >= cameras.length;
   const points = useGiven ? new Map(given.map(({ name, position: [x, y] }) => [name, [x, -y]])) : byLinks(links);
-  const basis = useGiven ? "Given positions" : points.size ? "Laid out from learned links" : "No positions known";
-
   const rest = cameras.filter((camera) => !points.has(camera.name));
-  const [left, top, right, bottom] = bounds([...points.values()]);
+  const onPlan = rest.length ? "Cameras below the plan are not placed" : "Floor plan";
+  const basis = corners.length ? onPlan : useGiven ? "Given positions" : points.size ? "Laid out from learned links" : "No positions known";
+
+  const [left, top, right, bottom] = bounds([...points.values(), ...corners]);
   const across = Math.ceil(Math.sqrt(cameras.length * 1.5));
   const step = (Math.max(right - left, bottom - top) || 1) / across;
   rest.forEach(({ name }, index) =>

@@ -17,13 +17,16 @@ function describeCheck(check) {
     + ` against ${check.appearance.toFixed(3)} for appearance alone${rival}.`];
 }
 
-export function modelPanel({ model, fitting, zone }) {
-  const { state, running, last } = fitting;
-  return h("section.panel.stack.tight", { "aria-label": "Site model" }, h("h2", {}, "Site model"), facts("list", [
+export const clockOffset = (seconds) => `${duration(seconds)} ${seconds > 0 ? "ahead" : "behind"}`;
+
+export function modelPanel({ model, fitting, zone }, link, title = "Site model") {
+  const { state, running, last, previous } = fitting;
+  return h("section.panel.stack.tight", { "aria-label": title }, h("div.line", {}, h("h2", {}, title), link), facts("list", [
     ["In use", model ? `${model.version}, from ${count(model.sightings, "sighting")}` : "None: appearance alone"],
     model && ["Age", h("time", { datetime: model.since, title: moment(model.since, zone) }, age(model.since))],
     model && ["Check", describeCheck(model.check)],
     model && ["Probabilities", model.calibrated ? "Stated" : "None: the model is not calibrated"],
+    previous && ["Model before", previous],
     ["Self-fitting", `${STATES[state]}${running ? ". A fit is running." : ""}`],
     last && last.outcome !== "accepted" && ["Latest fit", `${ENDINGS[last.outcome]} ${age(last.ended)} ago. ${last.reason}`],
   ]));
