@@ -16,6 +16,7 @@ from crosscam.errors import InputError, UnavailableError
 from crosscam.ingest.bookmarks import Bookmark
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.detectors import load_detector
+from crosscam.ingest.enrolling import enrol
 from crosscam.ingest.exports import Export, Found
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.recordings import recording_steps
@@ -78,11 +79,28 @@ class Importer:
     def _analyse(self, video: Video, camera: str, start: Start, count: str) -> str:
         options, path, config = self._options, Path(video.name), self._config(camera)
         mot = MotFinder(options.tracks) if options.tracks else None
+        again = options.restart or mot is not None
+        book = self._client.recordings(camera)
+        enrolled = enrol(
+            book, video, start, options.frame_rate, replace=options.replace, again=again
+        )
+        if enrolled.recording.finished and not again:
+            self._totals.duplicates += enrolled.sightings
+            return "already there"
         bookmark = Bookmark(
             [path, options.tracks] if options.tracks else [path],
-            [self._client.url, options.site, camera, start.time_s, config, options.frame_rate],
+            [
+                self._client.url,
+                options.site,
+                camera,
+                enrolled.recording,
+                config,
+                options.frame_rate,
+            ],
         )
         resume_after_s = None if options.restart else bookmark.load()
+        if not again:
+            resume_after_s = enrolled.resume_after_s(resume_after_s)
         if resume_after_s is not None:
             note(f"resuming {path.name} at {resume_after_s:.0f} s; --restart begins again")
         steps = recording_steps(
@@ -94,7 +112,7 @@ class Importer:
             resume_after_s=resume_after_s,
         )
         totals, reached_s = self._totals, 0.0
-        stored = totals.stored
+        stored, refused, cut_short = totals.stored, len(totals.refused), None
         total_s = video.duration_s and round(video.duration_s)
         with (
             progress(f"{count}{printable(path.name)} (seconds)", total_s) as advance,
@@ -105,17 +123,23 @@ class Importer:
                     if step.table:
                         offsets = step.table["offset_s"].to_pylist()
                         names = pa.array([f"{printable(path.name)} at {s} s" for s in offsets])
-                        sender.send(validate(step.table, names=names))
+                        sender.send(validate(enrolled.label(step.table), names=names))
                     if step.checkpoint:
                         sender.wait()
                         bookmark.save(step.offset_s)
                     advance(step.offset_s - reached_s)
                     reached_s = step.offset_s
             except CutShortError as error:
-                totals.refuse_file(path, error)
+                cut_short = error
+        replacing = enrolled.replaces_start_s is not None
+        # One that is not stored whole stays unfinished, so that each later run names it too.
+        if len(totals.refused) == refused and (replacing or not cut_short):
+            enrolled.finish(reached_s)
+        if cut_short:
+            totals.refuse_file(path, cut_short)
         bookmark.clear()
         _note_losses(video, mot)
-        return f"{totals.stored - stored:,} stored"
+        return f"{totals.stored - stored:,} stored" + (" as its replacement" if replacing else "")
 
     def _finder(self, config: DetectorConfig) -> TrackingFinder:
         if config not in self._finders:

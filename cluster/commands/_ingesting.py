@@ -62,7 +62,9 @@ class Ingest:
 
     def _sorted(self, inputs: list[Path]) -> tuple[list[Path], list[Path], list[Found]]:
         """Return the tables, the images and the recordings that the inputs are or hold."""
-        tables, images, recordings = [], [], []
+        tables: list[Path] = []
+        images: list[Path] = []
+        recordings: list[Found] = []
         for path in inputs:
             if not path.exists():
                 raise InputError(f"{path}: no such file or folder")

@@ -96,7 +96,11 @@ def ingest(
     ] = None,
     restart: Annotated[
         bool,
-        typer.Option("--restart", help="Do not resume an interrupted run.", rich_help_panel=_VIDEO),
+        typer.Option(
+            "--restart",
+            help="Analyse recordings from the start, also finished ones.",
+            rich_help_panel=_VIDEO,
+        ),
     ] = False,
     pattern: Annotated[
         str | None,

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from crosscam.backbones import Backbone
 from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
+from crosscam.camera.recordings import CameraRecordings
 from crosscam.config import MB, CameraConfig, SiteConfig
 from crosscam.errors import DamagedError, InputError, StorageFullError
 from crosscam.files import using
@@ -80,6 +81,7 @@ class Camera:
             )
             stack.callback(self.gallery.close)
             stack.callback(self.gallery.clock.save)
+            self.recordings = CameraRecordings(self.gallery, self._zone)
             self.expire()
             self._start_source(folder, site, stack)
             self._open = stack.pop_all()
@@ -215,7 +217,13 @@ class Camera:
 
             detector = self.settings.detector or site.detector
             self._source = SourceRunner(
-                self.name, source, detector, sink=self.add, progress=progress, zone=self._zone
+                self.name,
+                source,
+                detector,
+                sink=self.add,
+                progress=progress,
+                zone=self._zone,
+                book=self.recordings,
             )
             self._source.start()
             stack.callback(self._source.stop)

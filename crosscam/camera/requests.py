@@ -16,6 +16,7 @@ from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
 from crosscam.gallery.census import Activity, Census, Stretch, activity, census
 from crosscam.notes import LAST_ERASURE
 from crosscam.records.added import Added
+from crosscam.records.recordings import Ending, Enrolment, NewRecording, Recording
 from crosscam.search.protocol import Lane, Request
 from crosscam.sightings import Crop
 
@@ -93,6 +94,31 @@ class Recent(Operation[list[Crop]]):
 
     def on(self, camera: "Camera") -> list[Crop]:
         return camera.gallery.recent(self.before, self.limit)
+
+
+@dataclass(frozen=True)
+class Enrol(LongOperation[Enrolment]):
+    new: NewRecording
+
+    def on(self, camera: "Camera") -> Enrolment:
+        return camera.recordings.enrol(self.new)
+
+
+@dataclass(frozen=True)
+class FinishRecording(LongOperation[list[str]]):
+    ending: Ending
+
+    def on(self, camera: "Camera") -> list[str]:
+        return camera.recordings.finish(self.ending)
+
+
+@dataclass(frozen=True)
+class ListRecordings(LongOperation[list[Recording]]):
+    before_s: float
+    limit: int
+
+    def on(self, camera: "Camera") -> list[Recording]:
+        return camera.recordings.latest(self.before_s, self.limit)
 
 
 class LastErasure(LongOperation[str | None]):

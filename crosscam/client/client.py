@@ -16,6 +16,7 @@ from crosscam.client.models import (
     SearchRequest,
     Shares,
 )
+from crosscam.client.recordings import RecordingCalls
 from crosscam.client.site_models import (
     CameraInfo,
     Condition,
@@ -113,6 +114,10 @@ class Client(UserCalls, CaseCalls):
         if not response.is_success and "refused" not in response.json():
             raise refusal(response)
         return IngestReply.model_validate_json(response.content)
+
+    def recordings(self, camera: str) -> RecordingCalls:
+        """Return the calls for one camera's recordings."""
+        return RecordingCalls(self, camera)
 
     def recent_sightings(
         self, camera: str, *, before: datetime | None = None, limit: int = 24

@@ -11,6 +11,7 @@ from crosscam.cloud.models.fitter import Fitter
 from crosscam.cloud.models.store import ModelStore
 from crosscam.cloud.network import Network
 from crosscam.cloud.overview import Overview
+from crosscam.cloud.recordings import Recordings
 from crosscam.cloud.searches.running import Searches
 from crosscam.cloud.stores.stores import Stores
 from crosscam.cloud.users import Users
@@ -33,6 +34,7 @@ class Cloud:
         self.searches = Searches(stores, network, self.models)
         self.cases = Cases(stores, network, self.searches, self.overview)
         self.erasing = Erasing(stores, network, self.searches)
+        self.recordings = Recordings(stores, network, self.erasing)
         self.users = Users(stores)
         self.settings = CameraSettingsEditor(network.folder, stores.audit)
         self.audit = AuditReader(stores.audit, network.config.zone)

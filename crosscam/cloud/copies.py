@@ -83,9 +83,15 @@ def acknowledge(stores: Stores, done: Order, erased: Erased) -> None:
     """Note that a camera has carried out an order."""
     if erased.ids:
         # A copy keeps the time that it was given, which another clock offset may have corrected.
-        _drop(stores, Named([(done.camera, name) for name in erased.ids]))
-        stores.searches.scrub()
+        drop_deleted(stores, done.camera, erased.ids)
     stores.erasures.acknowledge(done, erased)
+
+
+@despite_damage
+def drop_deleted(stores: Stores, camera: str, ids: Iterable[str]) -> None:
+    """Delete the copies of sightings that their camera no longer has."""
+    _drop(stores, Named([(camera, name) for name in ids]))
+    stores.searches.scrub()
 
 
 def _drop_leads(stores: Stores, cameras: Iterable[str]) -> None:

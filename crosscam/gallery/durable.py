@@ -136,9 +136,17 @@ class DurableGallery:
         with self._lock:
             rows = self.store.rows_of(keys)
             if not dry_run:
+                self.store.recordings.note_erased(keys.tolist())
                 self.store.tombstones.add(keys.tolist())
                 self._delete(rows)
                 self.store.scrub()
+        return [row.id for row in rows]
+
+    def delete(self, keys: NDArray[np.int64]) -> list[str]:
+        """Delete sightings that others have replaced, and return their ids."""
+        with self._lock:
+            self._delete(rows := self.store.rows_of(keys))
+            self.store.scrub()
         return [row.id for row in rows]
 
     def offset_used(self, start: float, end: float, as_of: float) -> float:
@@ -158,6 +166,7 @@ class DurableGallery:
             rows = self.store.rows_between(start, end, recorded, as_of)
             if not dry_run:
                 period = Period(start, min(end, recorded), asked)
+                self.store.recordings.note_erased([row.key for row in rows], period[:2])
                 self.store.tombstones.add([row.key for row in rows], period)
                 self._delete(rows)
                 self.store.scrub()
@@ -177,6 +186,7 @@ class DurableGallery:
         count = self._drain(over_the_cap)
         if arrived_before > -math.inf:
             count += self._drain(lambda: self.store.oldest_rows(arrived_before, _REMOVAL_BATCH))
+            self.store.recordings.expire(arrived_before)
         if count or self.store.scrub_due:
             self.store.scrub()
         return count
@@ -193,7 +203,8 @@ class DurableGallery:
         self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes]
     ) -> Screened:
         known = self.store.digests(keys)
-        erased = self.store.tombstones.cover(keys, schema.seconds(table)).tolist()
+        barred = self.store.tombstones.cover(keys, schema.seconds(table))
+        erased = (barred | self.store.recordings.cover(table)).tolist()
         screened = Screened()
         for position, (key, digest) in enumerate(zip(keys.tolist(), digests, strict=True)):
             if erased[position]:

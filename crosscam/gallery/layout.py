@@ -1,7 +1,7 @@
 """The tables of a gallery's file, in each format."""
 
 from crosscam import notes
-from crosscam.gallery import blobs
+from crosscam.gallery import blobs, recordings
 
 FORMAT = 2
 FIRST = f"""
@@ -27,5 +27,6 @@ UPGRADES = {
         # The start as the erasure gave it, on the corrected clock of its day.
         "ALTER TABLE erased_times ADD COLUMN asked REAL",
         notes.create(),
+        *recordings.UPGRADE,
     )
 }

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from crosscam.database import Database
 from crosscam.gallery import blobs, index_files, layout
 from crosscam.gallery.layout import STAMP
+from crosscam.gallery.recordings import Recordings
 from crosscam.gallery.tombstones import Tombstones
 from crosscam.notes import Notes
 from crosscam.records import schema
@@ -103,6 +104,7 @@ class GalleryStore:
         self.progress = Notes(self._writer, "progress")
         self.notes = Notes(self._writer)
         self.tombstones = Tombstones(self._writer)
+        self.recordings = Recordings(self._writer)
 
     def insert(
         self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes], stamp: float

@@ -13,6 +13,7 @@ from crosscam.ingest.sources import BackOff, Sink, SourceContext, StoppedError
 from crosscam.ingest.status import SourceStatus
 from crosscam.ingest.streams import record_stream
 from crosscam.ingest.watching import FolderWatcher
+from crosscam.records.recordings import RecordingBook
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ class SourceRunner:
         sink: Takes tables of crops, and returns once they are durable.
         progress: Durable notes, from which a new runner resumes.
         zone: For times in files that state none.
+        book: The camera's recordings, which a watched folder needs.
     """
 
     def __init__(
@@ -35,8 +37,10 @@ class SourceRunner:
         sink: Sink,
         progress: MutableMapping[str, str],
         zone: str = "UTC",
+        book: RecordingBook | None = None,
     ) -> None:
         self._context = SourceContext(camera, source, detector, zone, sink, progress)
+        self._book = book
         self._gaps = None if source.folder else GapLog(progress)
         self._thread = threading.Thread(target=self._run, name="source", daemon=True)
 
@@ -68,8 +72,8 @@ class SourceRunner:
         with suppress(StoppedError):
             while not context.stopping.is_set():
                 try:
-                    if context.source.folder:
-                        FolderWatcher(context, context.source.folder).watch()
+                    if context.source.folder and self._book:
+                        FolderWatcher(context, context.source.folder, self._book).watch()
                     elif self._gaps:
                         record_stream(context, self._gaps)
                 except CrosscamError as error:

@@ -6,9 +6,16 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from crosscam.errors import InputError, StorageFullError, TooLargeError, UnavailableError
+from crosscam.errors import (
+    ConflictError,
+    InputError,
+    StorageFullError,
+    TooLargeError,
+    UnavailableError,
+)
 from crosscam.ingest.channels import channel_key, keys_of
 from crosscam.ingest.crop_files import NO_TIME, read_crop_files
+from crosscam.ingest.enrolling import enrol
 from crosscam.ingest.folders import is_image, is_recording, is_table, stamped_files
 from crosscam.ingest.path_patterns import PathPattern
 from crosscam.ingest.recordings import recording_steps
@@ -16,6 +23,7 @@ from crosscam.ingest.sources import SourceContext, StoppedError
 from crosscam.ingest.starts import Channel, PathReader
 from crosscam.ingest.video import Video
 from crosscam.records.columns import printable
+from crosscam.records.recordings import RecordingBook
 from crosscam.records.tables import TableReader
 from crosscam.records.validation import Checked
 
@@ -35,8 +43,8 @@ class FolderWatcher:
     its sightings, because copying alters it.
     """
 
-    def __init__(self, context: SourceContext, folder: Path) -> None:
-        self._context, self._folder = context, folder
+    def __init__(self, context: SourceContext, folder: Path, book: RecordingBook) -> None:
+        self._context, self._folder, self._book = context, folder, book
         self._progress = {
             key: json.loads(context.progress[key])
             for key in list(context.progress)
@@ -113,11 +121,11 @@ class FolderWatcher:
     def _set_aside(self, path: Path, stamp: str, error: Exception) -> None:
         """A refusal stands until the file changes or the source restarts. Other failures pass."""
         final = isinstance(error, InputError | TooLargeError)
-        if final:
-            reason = str(error).removeprefix(f"{path}: ")
-        else:
+        reason = str(error).removeprefix(f"{path}: ")
+        if not (final or isinstance(error, ConflictError)):
             reason = f"reading it failed with {type(error).__name__}"
             logger.error("camera %r could not read %r", self._context.camera, path, exc_info=error)
+        if not final:
             self._retry_at[path, stamp] = time.monotonic() + RETRY_S
         self._context.refuse(self._name(path), reason)
         self._save(path, stamp, **self._saved(path, stamp) | {"done": final, "problem": reason})
@@ -163,21 +171,26 @@ class FolderWatcher:
             start = self._reader.start(video, context.zone)
             if start is None:
                 raise InputError(NO_TIME)
+            enrolled = enrol(self._book, video, start, context.source.frame_rate)
+            if enrolled.recording.finished:
+                self._save(path, stamp, done=True)
+                return
             for step in recording_steps(
                 video,
                 finder,
                 context.detector,
                 camera=context.camera,
                 start_s=start.time_s,
-                resume_after_s=self._saved(path, stamp).get("offset_s"),
+                resume_after_s=enrolled.resume_after_s(self._saved(path, stamp).get("offset_s")),
             ):
                 context.status.frames += 1
-                for refusal in context.store(step.table) if step.table else ():
+                for refusal in context.store(enrolled.label(step.table)) if step.table else ():
                     context.refuse(self._name(path), refusal.reason)
                 if step.checkpoint:
                     self._save(path, stamp, offset_s=step.offset_s)
                 if context.stopping.is_set():
                     raise StoppedError
+        enrolled.finish(step.offset_s)
         self._save(path, stamp, done=True)
 
     def _ingest_table(self, path: Path, stamp: str) -> None:

@@ -78,7 +78,7 @@ def _known_name(name: str, known: Collection[str]) -> str | None:
 
 def refuse_cameras_spelled_alike(names: Iterable[str]) -> None:
     """Refuse `Gate` beside `gate`, which may be one camera or two."""
-    spellings = defaultdict(list)
+    spellings: dict[str, list[str]] = defaultdict(list)
     for name in names:
         alike = spellings[_folded(name)]
         alike.append(name)

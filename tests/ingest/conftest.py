@@ -54,6 +54,7 @@ def open_site(tmp_path, monkeypatch):
         create_site(folder, defaults | {"cameras": cameras, "limits": limits} | settings)
         site = stack.enter_context(LocalSite(folder, None))
         monkeypatch.setattr(Target, "connect", lambda _: nullcontext(site.admin))
+        site.admin.local = site
         return site.admin
 
     with ExitStack() as stack:

@@ -1,6 +1,8 @@
 import pytest
 
+from crosscam.camera.recordings import CameraRecordings
 from crosscam.errors import StorageFullError
+from crosscam.gallery.durable import DurableGallery
 from crosscam.images import encode_jpeg
 from crosscam.ingest import recordings, sources
 from crosscam.ingest.config import DetectorConfig, SourceConfig
@@ -15,14 +17,21 @@ CROP = encode_jpeg(picture(0, []))
 
 
 @pytest.fixture
-def watch(tmp_path, sink, detector):
+def book(tmp_path_factory):
+    gallery = DurableGallery("a", tmp_path_factory.mktemp("camera") / "gallery.sqlite", "any", 2)
+    yield CameraRecordings(gallery, "UTC")
+    gallery.close()
+
+
+@pytest.fixture
+def watch(tmp_path, sink, detector, book):
     """Return a function that starts watching afresh, as after a restart."""
     progress = {}
 
     def start(settle_s=0, sink=sink, **settings):
         source = SourceConfig(folder=tmp_path, settle_s=settle_s, **settings)
         context = SourceContext("a", source, DetectorConfig(), "Europe/Berlin", sink, progress)
-        return FolderWatcher(context, tmp_path), context
+        return FolderWatcher(context, tmp_path, book), context
 
     return start
 
@@ -116,10 +125,10 @@ def test_an_interrupted_recording_resumes(tmp_path, watch, sink, monkeypatch):
     assert len({row["id"] for row in sink.rows}) == len(sink.rows)
 
 
-def test_the_runner_outlasts_a_missing_folder_and_a_full_disk(tmp_path, sink, monkeypatch):
+def test_the_runner_outlasts_a_missing_folder_and_a_full_disk(tmp_path, sink, book, monkeypatch):
     monkeypatch.setattr(sources, "FIRST_WAIT_S", 0.01)
     source = SourceConfig(folder=tmp_path / "late", settle_s=0)
-    runner = SourceRunner("a", source, DetectorConfig(), sink=sink, progress={})
+    runner = SourceRunner("a", source, DetectorConfig(), sink=sink, progress={}, book=book)
     sink.failures = [StorageFullError("full")] * 2
     runner.start()
     wait_until(lambda: "is not a folder" in (runner.status().error or ""))
