@@ -33,15 +33,17 @@ class LaunchedSite:
 def launched(
     folder: SiteFolder,
     *,
+    port: int = 0,
     env: Mapping[str, str] | None = None,
     prefix: Sequence[str] = (),
     timeout_s: float = 900,
 ) -> Iterator[LaunchedSite]:
-    """Run `crosscam serve` on a free port, under the command `prefix`, and end it with Ctrl-C."""
+    """Run `crosscam serve` under the command `prefix`, and end it with Ctrl-C. Port 0 is any."""
     folder.run_dir.mkdir(exist_ok=True, mode=0o700)
     folder.url_file.unlink(missing_ok=True)
     log = folder.run_dir / "serve.log"
-    command = [*prefix, sys.executable, "-m", "cluster", "serve", str(folder.path), "--port", "0"]
+    serve = ["-m", "cluster", "serve", str(folder.path), "--port", str(port)]
+    command = [*prefix, sys.executable, *serve]
     with log.open("wb") as output:
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT, env=env)
     try:

@@ -102,7 +102,7 @@ class SiteFolder:
 
     def establish(self, camera: str, settings: CameraConfig) -> None:
         """Note, on the head, that a camera has a gallery, and how to read it once it is removed."""
-        lasting = settings.model_dump(include={"node", "zone", "clock_offset_s"})
+        lasting = settings.model_dump(include={"node", "zone", "position", "clock_offset_s"})
         marker, text = self._marker(camera), json.dumps({camera: lasting})
         if not marker.exists() or marker.read_text() != text:
             write_whole(marker, text.encode(), durable=False)

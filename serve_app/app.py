@@ -14,6 +14,7 @@ from serve_app import (
     case_routes,
     console,
     model_routes,
+    photo_routes,
     recording_routes,
     search_routes,
     settings_routes,
@@ -25,6 +26,7 @@ from serve_app.problems import RESPONSES, handle_errors
 
 _ROUTES = (
     search_routes,
+    photo_routes,
     camera_routes,
     recording_routes,
     site_routes,

@@ -89,11 +89,16 @@ def recent_sightings(
     user: Operator,
     cloud: TheCloud,
     before: Annotated[datetime | None, Query(description="Only sightings before this.")] = None,
+    before_id: Annotated[
+        str | None, Query(description="For the next page: the last one's id, with its time above.")
+    ] = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 24,
     sighting_id: Annotated[str | None, Query(alias="id", description="Only this one.")] = None,
 ) -> list[Sighting]:
     """Return a camera's latest sightings with their crops, newest first. It is audited."""
-    return cloud.cameras.browse(user, camera, before, limit, sighting_id)
+    if before_id is not None and before is None:
+        raise InputError("before_id needs before: give that sighting's time")
+    return cloud.cameras.browse(user, camera, before, before_id, limit, sighting_id)
 
 
 def _read_batch(body: bytes, content_type: str, most_rows: int) -> pa.Table:

@@ -59,4 +59,8 @@ class User(Rights):
             return True
         if self.name != owner and self.name not in shared_with:
             return False
+        return self.sees_all(evidence)
+
+    def sees_all(self, evidence: Collection[str] | None) -> bool:
+        """Say whether the user may see each of these cameras (None: the whole site)."""
         return self.cameras is None or (evidence is not None and self.cameras.issuperset(evidence))

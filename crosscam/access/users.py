@@ -9,18 +9,25 @@ import os
 import secrets
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from pydantic import BaseModel
 
 from crosscam.access.roles import Role, User
 from crosscam.database import Database
-from crosscam.errors import ConflictError, CredentialError, NotFoundError, TooManyRequestsError
+from crosscam.errors import (
+    ConflictError,
+    CredentialError,
+    InputError,
+    NotFoundError,
+    TooManyRequestsError,
+)
 from crosscam.site_database import open_site_database
 
 SESSION_S = 12 * 3600
@@ -65,6 +72,13 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+class _Shared(Protocol):
+    shared_with: list[str]
+
+
+Shared = TypeVar("Shared", bound=_Shared)
+
+
 class UserStore:
     """Users and credentials. A site always keeps an admin who holds a token."""
 
@@ -94,6 +108,31 @@ class UserStore:
         """Refuse any name that is not a user's."""
         with self._database.transaction() as sql:
             _require(sql, *names)
+
+    def require_able(self, names: Collection[str], evidence: Collection[str] | None) -> None:
+        """Refuse to share what rests on these cameras with anyone who could not open it."""
+        with self._database.transaction() as sql:
+            _require(sql, *names)
+            users = _users(sql)
+        for user in map(users.__getitem__, names):
+            if user.role not in (Role.ADMIN, Role.OPERATOR):
+                raise InputError(f"user {user.name} could not open it with the role {user.role}")
+            if not user.sees_all(evidence):
+                raise InputError(
+                    f"user {user.name} could not open it: its evidence is from cameras that they"
+                    " may not see. Search again with evidence from their cameras only"
+                )
+
+    def without_removed(self, items: list[Shared]) -> list[Shared]:
+        """Take the users who have been removed out of each item's `shared_with`."""
+        if any(item.shared_with for item in items):
+            with self._database.transaction() as sql:
+                gone = {
+                    row[0] for row in sql.execute("SELECT name FROM users WHERE record IS NULL")
+                }
+            for item in items:
+                item.shared_with = [name for name in item.shared_with if name not in gone]
+        return items
 
     def add(self, user: User) -> IssuedToken:
         """Add a user, with a first token. A name is never reused, so that ownership is not."""

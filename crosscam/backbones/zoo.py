@@ -65,6 +65,7 @@ MODELS = {
         512,
     ),
 }
+PEDESTRIAN_DETECTOR = MODELS["pedestrian-detection-adas-0002"]
 
 
 def cache_folder() -> Path:

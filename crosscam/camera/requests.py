@@ -91,9 +91,10 @@ class Fetch(Operation[list[Sighting]]):
 class Recent(Operation[list[Crop]]):
     before: float
     limit: int
+    before_id: str | None = None
 
     def on(self, camera: "Camera") -> list[Crop]:
-        return camera.gallery.recent(self.before, self.limit)
+        return camera.gallery.recent(self.before, self.limit, self.before_id)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 import jinja2
 
-from crosscam.client.case_models import Case
+from crosscam.client.case_models import Case, CaseInfo
 from crosscam.errors import CrosscamError
 from crosscam.images import media_type
 
@@ -29,7 +29,7 @@ def export_zip(case: Case, exported_by: str) -> bytes:
     """Return the zip's content. No file is named after anything that a user typed."""
     files: dict[str, bytes] = {}
     record = _record(case, exported_by, files)
-    files["report.html"] = _report(record, files).encode()
+    files["report.html"] = _report(case, record, files).encode()
     files["matches.csv"] = _table(record).encode("utf-8-sig")
     files["case.json"] = json.dumps(record, indent=2, ensure_ascii=False).encode()
     files["SHA256SUMS"] = "".join(
@@ -44,12 +44,10 @@ def export_zip(case: Case, exported_by: str) -> bytes:
 
 def _record(case: Case, exported_by: str, files: dict[str, bytes]) -> dict[str, Any]:
     """Return what `case.json` holds, and put the crops into `files`."""
-    record = case.model_dump(mode="json", exclude={"query_image", "matches", "zones"})
+    record = case.model_dump(mode="json", include=set(CaseInfo.model_fields))
     record["query"] |= _crop(files, "query", case.query_image)
     if case.query.time:
-        record["query"] |= _times(
-            case.query.time, case.zones.get(case.query.camera or "", case.zone)
-        )
+        record["query"] |= _times(case.query.time, case.zone_of(case.query.camera))
     return {
         "format_version": FORMAT_VERSION,
         "crosscam_version": version("crosscam"),
@@ -59,7 +57,7 @@ def _record(case: Case, exported_by: str, files: dict[str, bytes]) -> dict[str, 
             {
                 "number": number,
                 **match.model_dump(mode="json", include=set(_MATCH_COLUMNS)),
-                **_times(match.time, case.zones[match.camera]),
+                **_times(match.time, case.zone_of(match.camera)),
                 **_crop(files, f"crops/{number:04}", match.image),
             }
             for number, match in enumerate(case.matches, start=1)
@@ -103,7 +101,12 @@ def _cell(value: object) -> object:
     return value
 
 
-def _report(record: dict[str, Any], files: dict[str, bytes]) -> str:
+def _report(case: Case, record: dict[str, Any], files: dict[str, bytes]) -> str:
+    def local(iso: str, camera: str | None = case.query.camera) -> str:
+        zone = case.zone_of(camera)
+        time = datetime.fromisoformat(iso).astimezone(ZoneInfo(zone))
+        return f"{time:%Y-%m-%d %H:%M:%S} {zone} (UTC{time:%z})"
+
     def data_url(name: str) -> str:
         kind = name.rpartition(".")[2]
         return f"data:image/{kind};base64,{base64.b64encode(files[name]).decode()}"
@@ -114,5 +117,6 @@ def _report(record: dict[str, Any], files: dict[str, bytes]) -> str:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["data_url"] = data_url
+    environment.filters["local"] = local
     environment.filters["clock"] = lambda iso: f"{iso[:10]} {iso[11:19]}"
     return environment.get_template("report.html").render(record)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection
+from contextlib import suppress
 
 from crosscam.access.roles import Role, User
 from crosscam.client.case_models import Case, CaseInfo
@@ -21,8 +22,8 @@ class CaseStore:
         """Store a new case."""
         info = CaseInfo(**{name: getattr(case, name) for name in CaseInfo.model_fields})
         held = [(match.camera, match.id, match.time) for match in case.matches]
-        if case.query.sighting and case.query.time:
-            held.append((case.query.sighting.camera, case.query.sighting.id, case.query.time))
+        if (source := case.query.sighting) and (at := case.query.recorded_time or case.query.time):
+            held.append((source.camera, source.id, at))
         with self._database.transaction() as sql:
             owned = sql.execute("SELECT count(*) FROM cases WHERE owner = ?", (case.owner,))
             if owned.fetchone()[0] >= MOST_CASES_FOR_A_USER:
@@ -49,6 +50,12 @@ class CaseStore:
             rows = sql.execute("SELECT info FROM cases ORDER BY rowid DESC").fetchall()
         cases = (CaseInfo.model_validate_json(info) for (info,) in rows)
         return [case for case in cases if _may_open(user, case)]
+
+    def find(self, user: User, case_id: str) -> CaseInfo | None:
+        """Return a case without its crops, if it is there."""
+        with self._database.transaction() as sql, suppress(NotFoundError):
+            return _find(sql, user, case_id)
+        return None
 
     def read(self, user: User, case_id: str) -> Case:
         """Return a case with its crops."""

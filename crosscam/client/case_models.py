@@ -5,7 +5,8 @@ from datetime import datetime
 from pydantic import Field
 
 from crosscam.client.models import Cost, QueryInfo, Result
-from crosscam.client.wire import Image, Model, Name, Reason
+from crosscam.client.site_models import Link
+from crosscam.client.wire import MAX_LIST, Image, Model, Name, Reason, SightingRef
 
 
 class CaseRequest(Model):
@@ -14,6 +15,10 @@ class CaseRequest(Model):
     search_id: Name
     title: str = Field(min_length=1, max_length=200)
     note: Reason = ""
+    matches: list[SightingRef] | None = Field(default=None, max_length=MAX_LIST, fail_fast=True)
+    """If given, the request is refused with 409 unless just these are confirmed."""
+    request_id: Name | None = None
+    """Makes a retry safe: while the case that this id saved exists, it is the reply."""
 
 
 class CaseInfo(Model):
@@ -49,3 +54,11 @@ class Case(CaseInfo):
     """The confirmed matches, in order of time."""
     zones: dict[str, str]
     """The time zone of each camera that the case names."""
+    places: dict[str, tuple[float, float] | None] = Field(default={})
+    """The position of each camera of the search's evidence, when the case was saved."""
+    links: list[Link] = Field(default=[])
+    """The site model's links between those cameras at that time."""
+
+    def zone_of(self, camera: str | None) -> str:
+        """Return the time zone of a camera that the case names, or else the site's."""
+        return self.zones.get(camera or "", self.zone)

@@ -1,6 +1,7 @@
 """The client's calls for cases."""
 
 from collections.abc import Iterable
+from secrets import token_hex
 
 from crosscam.client.case_models import Case, CaseInfo, CaseRequest
 from crosscam.client.models import Shares
@@ -12,8 +13,8 @@ class CaseCalls(Transport):
 
     def save_case(self, search_id: str, title: str, note: str = "") -> CaseInfo:
         """Keep an open search's query and confirmed matches as a case."""
-        request = CaseRequest(search_id=search_id, title=title, note=note)
-        return self.call(CaseInfo, "POST", "/v1/cases", request)
+        request = CaseRequest(search_id=search_id, title=title, note=note, request_id=token_hex())
+        return self.call(CaseInfo, "POST", "/v1/cases", request, repeatable=True)
 
     def cases(self) -> list[CaseInfo]:
         """Return the cases that this user may open, newest first."""

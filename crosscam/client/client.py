@@ -120,10 +120,18 @@ class Client(UserCalls, CaseCalls):
         return RecordingCalls(self, camera)
 
     def recent_sightings(
-        self, camera: str, *, before: datetime | None = None, limit: int = 24
+        self,
+        camera: str,
+        *,
+        before: datetime | None = None,
+        before_id: str | None = None,
+        limit: int = 24,
     ) -> list[Sighting]:
-        """Return a camera's latest sightings with their crops, newest first."""
-        params = {"before": before and before.isoformat(), "limit": limit}
+        """Return a camera's latest sightings with their crops, newest first.
+
+        For the next page, give the last one's time and id as `before` and `before_id`.
+        """
+        params = {"before": before and before.isoformat(), "before_id": before_id, "limit": limit}
         path = f"/v1/cameras/{segment(camera)}/sightings"
         return self.call(list[Sighting], "GET", path, params=params)
 

@@ -27,9 +27,9 @@ class SearchRequest(Model):
     sighting: SightingRef | None = None
 
     camera: Name | None = None
-    """Where the photo was taken. A stored sighting brings its own camera and time."""
+    """Where the photo was taken. A stored sighting has its own, which this corrects."""
     time: datetime | None = None
-    """When the photo was taken."""
+    """When the photo was taken. A stored sighting has its own, which this corrects."""
     target_time: datetime | None = None
     """Look for the match that is closest to this time."""
     tolerance_s: float | None = Field(default=None, gt=0, le=1e9)
@@ -62,8 +62,6 @@ class SearchRequest(Model):
             raise ValueError("give exactly one of image, embedding and sighting")
         if self.box is not None and self.image is None:
             raise ValueError("box needs image")
-        if self.sighting is not None and (self.camera is not None or self.time is not None):
-            raise ValueError("a stored sighting has its own camera and time: leave them out")
         if self.tolerance_s is not None and self.target_time is None:
             raise ValueError("tolerance_s needs target_time")
         return self
@@ -76,6 +74,8 @@ class Answers(Model):
     reject: list[SightingRef] = Field(default=[], max_length=MAX_LIST, fail_fast=True)
     undo: list[SightingRef] = Field(default=[], max_length=MAX_LIST, fail_fast=True)
     """Take back the verdict on these."""
+    revision: int | None = None
+    """If given, the request is refused with 409 unless the search is still at this revision."""
 
     def verdicts(self) -> dict[tuple[str, str], Verdict | None]:
         """Return the verdict for each (camera, id); None takes one back."""
@@ -189,6 +189,7 @@ class RoundReply(RoundSummary):
     """One round of a search, best result first."""
 
     search_id: str
+    revision: int
     results: list[Result]
     visits: list[Visit]
 
@@ -200,6 +201,8 @@ class QueryInfo(Model):
     sighting: SightingRef | None = None
     camera: str | None = None
     time: datetime | None = None
+    recorded_time: datetime | None = None
+    """The stored sighting's own time, if `camera` and `time` are a correction."""
     target_time: datetime | None = None
     tolerance_s: float | None = None
     start: datetime | None = None
@@ -209,6 +212,11 @@ class QueryInfo(Model):
     """The cameras that its results may rest on; null for the whole site, later cameras included."""
     strategy: str
     budget: int
+
+    @property
+    def origins(self) -> set[str]:
+        """The query's camera, and the one that its sighting is stored at."""
+        return {name for name in (self.camera, self.sighting and self.sighting.camera) if name}
 
     @model_validator(mode="after")
     def _migrate(self) -> Self:
@@ -232,6 +240,16 @@ class SearchInfo(Model):
     model_version: str | None
     """The site model of the latest round; null if it ran on appearance alone."""
     last_round: RoundSummary
+    revision: int = 0
+    """Grows with each round, answer or other change."""
+
+
+class RemovedCamera(Model):
+    """A camera that has left the site, as it last was."""
+
+    name: str
+    zone: str
+    position: tuple[float, float] | None
 
 
 class SearchDetail(SearchInfo):
@@ -240,6 +258,13 @@ class SearchDetail(SearchInfo):
     query_image: Image | None = None
     results: list[Result]
     visits: list[Visit]
+    removed_cameras: list[RemovedCamera] = Field(default=[])
+    """Those that the query or a result names."""
+
+    @property
+    def cameras_named(self) -> set[str]:
+        """The cameras of the query and of the results."""
+        return self.query.origins | {result.camera for result in self.results}
 
 
 class Shares(Model):

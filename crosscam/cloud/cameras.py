@@ -66,13 +66,20 @@ class Cameras:
         return frame
 
     def browse(
-        self, user: User, camera: str, before: datetime | None, limit: int, only_id: str | None
+        self,
+        user: User,
+        camera: str,
+        before: datetime | None,
+        before_id: str | None,
+        limit: int,
+        only_id: str | None,
     ) -> list[Sighting]:
         """Return a camera's latest sightings with their crops, newest first. It is audited."""
         network, began = self._network, time.time()
         network.require(user, camera)
         if only_id is None:
-            crops = network.recent(camera, seconds(before, network.config.zone_of(camera)), limit)
+            until = seconds(before, network.config.zone_of(camera))
+            crops = network.recent(camera, until, limit, before_id)
         else:
             crops = [network.get(camera, only_id).crop]
         places = [

@@ -11,6 +11,7 @@ from crosscam.cloud.models.fitter import Fitter
 from crosscam.cloud.models.store import ModelStore
 from crosscam.cloud.network import Network
 from crosscam.cloud.overview import Overview
+from crosscam.cloud.photos import Photos
 from crosscam.cloud.recordings import Recordings
 from crosscam.cloud.searches.running import Searches
 from crosscam.cloud.stores.stores import Stores
@@ -31,6 +32,7 @@ class Cloud:
         self.fitter = Fitter(stores, network, self.models)
         self.overview = Overview(stores, network, self.fitter)
         self.cameras = Cameras(stores, network, self.models)
+        self.photos = Photos(stores, network)
         self.searches = Searches(stores, network, self.models)
         self.cases = Cases(stores, network, self.searches, self.overview)
         self.erasing = Erasing(stores, network, self.searches)

@@ -108,9 +108,16 @@ class Network:
             return sighting
         raise NotFoundError(f"camera {camera} has no sighting {sighting_id}")
 
-    def recent(self, camera: str, before: float | None = None, limit: int = 24) -> list[Crop]:
-        """Return the latest sightings earlier than `before`, newest first."""
-        return self.one(requests.Recent((camera,), math.inf if before is None else before, limit))
+    def recent(
+        self,
+        camera: str,
+        before: float | None = None,
+        limit: int = 24,
+        before_id: str | None = None,
+    ) -> list[Crop]:
+        """Return the latest sightings before a time, or before that time's sighting `before_id`."""
+        until = math.inf if before is None else before
+        return self.one(requests.Recent((camera,), until, limit, before_id))
 
     def last_erasure(self, camera: str) -> str | None:
         """Return the mark of the last erasure that a camera's gallery has carried out."""

@@ -108,8 +108,9 @@ class DurableGallery:
     def fetch(self, keys: NDArray[np.int64]) -> list[Crop]:
         return self._corrected(self.store.crops(self.camera, keys))
 
-    def recent(self, before: float, limit: int) -> list[Crop]:
-        return self._corrected(self.store.latest_crops(self.camera, before + self._offset_s, limit))
+    def recent(self, before: float, limit: int, before_id: str | None = None) -> list[Crop]:
+        before += self._offset_s
+        return self._corrected(self.store.latest_crops(self.camera, before, limit, before_id))
 
     def sample(self, most: int, start: float = -math.inf, end: float = math.inf) -> pa.Table:
         """Return the latest sightings from `start` until before `end`, without their crops."""

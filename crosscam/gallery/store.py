@@ -24,7 +24,7 @@ from crosscam.gallery.recordings import Recordings
 from crosscam.gallery.tombstones import Tombstones
 from crosscam.notes import Notes
 from crosscam.records import schema
-from crosscam.sightings import Crop
+from crosscam.sightings import Crop, Ref
 
 #: Rows to delete in one transaction, which bounds the log and the wait of other writes.
 DELETE_BATCH = 1000
@@ -190,8 +190,15 @@ class GalleryStore:
     def crops(self, camera: str, keys: NDArray[np.int64]) -> list[Crop]:
         return self._crops(camera, f"WHERE key {_AMONG}", _list(keys))
 
-    def latest_crops(self, camera: str, before: float, limit: int) -> list[Crop]:
-        return self._crops(camera, "WHERE time < ? ORDER BY time DESC LIMIT ?", (before, limit))
+    def latest_crops(
+        self, camera: str, before: float, limit: int, before_id: str | None = None
+    ) -> list[Crop]:
+        """Return the crops that come before a time, or before a sighting of that time."""
+        # The sighting's own time has not been through a clock's correction and back.
+        key = None if before_id is None else Ref.of(camera, before_id).key
+        start = "coalesce((SELECT time FROM sightings WHERE key = ?), ?)"
+        order = f"WHERE (time, id) < ({start}, ?) ORDER BY time DESC, id DESC LIMIT ?"
+        return self._crops(camera, order, (key, before, before_id or "", limit))
 
     def listing(self) -> np.ndarray:
         """Return every sighting's `seq`, `key`, `time` and `stamp`, in order of arrival."""

@@ -32,6 +32,8 @@ class BrowseEvent(NamedTuple):
 
     crops: int
     bytes_up: int
+    #: Of a photo that it was sent, to find objects in.
+    bytes_down: int = 0
 
 
 class SampleEvent(NamedTuple):

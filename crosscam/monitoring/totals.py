@@ -117,6 +117,7 @@ def _amounts(event: Event) -> Iterator[tuple[str, str, float]]:
     elif isinstance(event, BrowseEvent):
         yield "uploaded_crops", "", event.crops
         yield "search_bytes", "up", event.bytes_up
+        yield "search_bytes", "down", event.bytes_down
     elif isinstance(event, SampleEvent):
         yield "fit_bytes", "", event.bytes_up
     else:

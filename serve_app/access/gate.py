@@ -25,6 +25,8 @@ from serve_app.problems import problem
 COOKIE = "crosscam_session"
 #: A page of another origin cannot send this header, because the site grants no CORS preflight.
 CONSOLE_HEADER = "x-crosscam-console"
+#: Tabs share one cookie. This names the user that the page shows, so that none acts as another.
+USER_HEADER = "x-crosscam-user"
 SIGN_IN = ("POST", "/v1/session")
 _SIGN_IN_BYTES = 1024
 #: The requests that a replica works on, and that may wait. A place is taken once the body is whole.
@@ -119,6 +121,8 @@ class Gate:
         if user is None:
             self._count_attempt(address)
             raise CredentialError(f"the {kind} is wrong, expired or revoked")
+        if request.headers.get(USER_HEADER, user.name) != user.name:
+            raise CredentialError(f"the {kind} is now another user's")
         return Proof(user, kind, key)
 
     def _count_attempt(self, address: str) -> None:

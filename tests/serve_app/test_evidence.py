@@ -66,9 +66,10 @@ def test_a_limited_user_gets_the_same_replies_whatever_the_other_galleries_hold(
 
 def test_a_filter_does_not_open_a_search_to_a_limited_user_but_restricted_evidence_does(local):
     mine, other, *_ = local.cameras
-    ann = local.user("ann", cameras={mine})
+    ann = local.user("ann")
     filtered = shared(local.admin, stored_request(local.truth, mine, cameras=[mine]), "ann")
     wider = shared(local.admin, stored_request(local.truth, mine, evidence=[mine, other]), "ann")
+    local.admin.change_user("ann", Rights(role="operator", cameras={mine}))
     local.offline.update(local.cameras[1:])
     restricted = shared(local.admin, stored_request(local.truth, mine, evidence=[mine]), "ann")
 
@@ -132,10 +133,12 @@ def as_stored_by_the_first_release(folder):
 
 def test_what_the_first_release_stored_opens_for_the_same_users_and_asks_no_other_camera(local):
     source, shown, *hidden = local.cameras
-    ann, bob = local.user("ann", cameras={source, shown}), local.user("bob", cameras={shown})
+    ann, bob = local.user("ann"), local.user("bob")
     request = stored_request(local.truth, source, cameras=[shown], budget=3)
     narrow = shared(local.admin, request, "ann", "bob")
     whole = shared(local.admin, stored_request(local.truth, source), "ann", "bob")
+    for name, cameras in ("ann", {source, shown}), ("bob", {shown}):
+        local.admin.change_user(name, Rights(role="operator", cameras=cameras))
     as_stored_by_the_first_release(local.folder)
     local.restart_cloud()
 

@@ -253,7 +253,9 @@ def test_a_search_is_its_owners_until_it_is_shared(local):
     with pytest.raises(NotFoundError):
         friend.get_search(reply.search_id)
 
-    owner.share(reply.search_id, ["friend", "limited"])
+    with pytest.raises(InputError, match="limited could not open it"):
+        owner.share(reply.search_id, ["friend", "limited"])
+    owner.share(reply.search_id, ["friend"])
 
     assert friend.next_round(reply).round == 2
     assert (len(friend.searches()), limited.searches()) == (1, [])

@@ -36,7 +36,9 @@ class OpenSearches:
     def visible(self, user: User) -> list[SearchInfo]:
         """Return the searches that a user may open, newest first."""
         with self._stores.turn():
-            return [info for info in self._store.infos() if _may_open(user, info)]
+            return self._stores.users.without_removed(
+                [info for info in self._store.infos() if _may_open(user, info)]
+            )
 
     def read(self, user: User, search_id: str, *, images: bool = True) -> SearchDetail:
         """Return a search with all of its results so far. No camera is asked."""
@@ -61,11 +63,11 @@ class OpenSearches:
     def share(self, user: User, search_id: str, names: Sequence[str]) -> SearchInfo:
         """Set who, besides its owner, may open a search."""
         with self._stores.turn():
-            saved = self._load_own(user, search_id)
-            self._stores.users.require(names)
+            saved = self._load_own(user, search_id).next()
+            self._stores.users.require_able(names, saved.info.query.evidence)
             users = saved.info.shared_with = sorted(set(names))
             self._stores.audit.record(user.name, "share search", search=search_id, users=users)
-            self._store.put(saved._replace(revision=saved.revision + 1))
+            self._store.put(saved)
         return saved.info
 
     def close(self, user: User, search_id: str) -> None:
@@ -132,6 +134,7 @@ class OpenSearches:
         saved = self._store.get(search_id)
         if saved is None or not _may_open(user, saved.info):
             raise NotFoundError(f"there is no open search {search_id!r}")
+        self._stores.users.without_removed([saved.info])
         return saved
 
     def _load_own(self, user: User, search_id: str) -> Saved:

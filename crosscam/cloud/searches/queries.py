@@ -13,7 +13,7 @@ from crosscam.client.models import QueryInfo, SearchRequest
 from crosscam.cloud.network import Network
 from crosscam.cloud.wire import moment, seconds
 from crosscam.errors import InputError, TooLargeError
-from crosscam.images import decode_image, encode_jpeg, resize
+from crosscam.images import decode_image, encode_jpeg, shrink
 from crosscam.ingest.embedding import check_backbone
 from crosscam.records.columns import wrong_length
 from crosscam.search.query import Query
@@ -36,12 +36,14 @@ class Prepared(NamedTuple):
 
 
 def prepare(network: Network, backbone: Backbone, user: User, request: SearchRequest) -> Prepared:
-    """Check a request and, if it has a photo, have one camera embed it."""
+    """Check a request and, if it has a photo, have one camera embed it.
+
+    A stored sighting whose camera or time is corrected is searched for as a photo of it would be.
+    """
     config, stored = network.config, request.sighting
-    camera = stored.camera if stored else request.camera
-    network.require(
-        user, *filter(None, (camera, *(request.cameras or ()), *(request.evidence or ())))
-    )
+    origins = [name for name in (request.camera, stored and stored.camera) if name]
+    network.require(user, *origins, *(request.cameras or ()), *(request.evidence or ()))
+    camera = origins[0] if origins else None
     zone = config.zone_of(camera)
     evidence = request.evidence or user.cameras
     budget = request.budget or config.search.budget
@@ -63,15 +65,18 @@ def prepare(network: Network, backbone: Backbone, user: User, request: SearchReq
     if stored:
         found = network.get(stored.camera, stored.id)
         size = len(found.crop.image or b"") + found.embedding.nbytes
+        if request.camera or request.time:
+            query.check()  # The evidence must hold the camera that the crop is from, too.
+            place = {"camera": camera, "time": query.time if request.time else found.crop.time}
+            query = query.model_copy(update={"source": None, "embedding": found.embedding, **place})
         return Prepared(query, source=found.crop, bytes_up=size)
     if request.image is not None:
         pixels = decode_image(request.image, request.box)
         sent = _lossless(pixels) if request.box else request.image  # Spare the camera's link.
         vector = network.embed(sent, camera=camera)
         query = query.model_copy(update={"embedding": vector})
-        return Prepared(
-            query, image=_thumbnail(pixels), bytes_down=len(sent), bytes_up=vector.nbytes
-        )
+        kept = encode_jpeg(shrink(pixels, _KEPT_SIDE))
+        return Prepared(query, image=kept, bytes_down=len(sent), bytes_up=vector.nbytes)
     check_backbone(request.fingerprint, backbone)
     return Prepared(
         query.model_copy(update={"embedding": _vector(backbone, request.embedding or [])})
@@ -81,11 +86,13 @@ def prepare(network: Network, backbone: Backbone, user: User, request: SearchReq
 def describe(request: SearchRequest, prepared: Prepared) -> QueryInfo:
     """Return a query as replies and the audit log give it."""
     query, stored = prepared.query, prepared.source
+    recorded = stored if query.source else None
     return QueryInfo(
         kind="sighting" if stored else "embedding" if request.image is None else "image",
         sighting=request.sighting,
-        camera=stored.camera if stored else query.camera,
-        time=moment(stored.time if stored else query.time),
+        camera=recorded.camera if recorded else query.camera,
+        time=moment(recorded.time if recorded else query.time),
+        recorded_time=moment(stored.time) if stored and not recorded else None,
         target_time=moment(query.target_time),
         tolerance_s=None if query.target_time is None else query.tolerance_s,
         start=moment(query.start),
@@ -117,9 +124,3 @@ def _lossless(pixels: NDArray[np.uint8]) -> bytes:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG", compress_level=1)
     return file.getvalue()
-
-
-def _thumbnail(pixels: NDArray[np.uint8]) -> bytes:
-    height, width = pixels.shape[:2]
-    scale = min(1.0, _KEPT_SIDE / max(height, width))
-    return encode_jpeg(resize(pixels, max(1, round(width * scale)), max(1, round(height * scale))))

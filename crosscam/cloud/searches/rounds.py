@@ -91,6 +91,7 @@ def reply_of(info: SearchInfo, results: list[Result]) -> RoundReply:
     return RoundReply(
         **dict(info.last_round),
         search_id=info.search_id,
+        revision=info.revision,
         results=results,
         visits=group_visits(results),
     )

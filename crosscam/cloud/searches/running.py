@@ -17,6 +17,7 @@ from crosscam.client.models import (
     RoundReply,
     RoundRequest,
     RoundSummary,
+    SearchDetail,
     SearchInfo,
     SearchRequest,
 )
@@ -24,6 +25,7 @@ from crosscam.cloud.gaps import RecordingGaps
 from crosscam.cloud.models.store import ModelStore
 from crosscam.cloud.network import Network
 from crosscam.cloud.patience import one_round
+from crosscam.cloud.places import removed_cameras
 from crosscam.cloud.searches import queries
 from crosscam.cloud.searches.keeping import Change, OpenSearches
 from crosscam.cloud.searches.rounds import RoundRun, reply_of, run_round
@@ -45,6 +47,11 @@ class Searches(OpenSearches):
     def __init__(self, stores: Stores, network: Network, models: ModelStore) -> None:
         super().__init__(stores, network.config.limits)
         self._network, self._models, self._gaps = network, models, RecordingGaps(network)
+
+    def read(self, user: User, search_id: str, *, images: bool = True) -> SearchDetail:
+        search = super().read(user, search_id, images=images)
+        search.removed_cameras = removed_cameras(self._network, search.cameras_named)
+        return search
 
     @one_round()
     def start(self, user: User, request: SearchRequest) -> RoundReply:
@@ -83,7 +90,7 @@ class Searches(OpenSearches):
         saved = Saved(0, "", info, b"").revised(search.state)
         change = Change(saved, began, [own, *ran.copies], events)
         if self.create(change):
-            return reply_of(info, ran.results)
+            return reply_of(saved.info, ran.results)
         return self.latest_round(user, info.search_id)
 
     @one_round()
@@ -118,7 +125,7 @@ class Searches(OpenSearches):
             search = self._resume(saved, answers, self._models.current())
             change = Change(saved.revised(search.state), time.time())
             if self.swap(user, change, verdicts):
-                return saved.info
+                return change.saved.info
         raise UnavailableError("others keep changing this search; try again")
 
     def _run(
@@ -142,6 +149,8 @@ class Searches(OpenSearches):
                     return search, ran
 
     def _resume(self, saved: Saved, answers: Answers, model: SiteModel | None) -> Search:
+        if answers.revision not in (None, saved.revision):
+            raise ConflictError(f"the search has moved on to revision {saved.revision}: read it")
         state, evidence = SearchState.from_bytes(saved.state), saved.info.query.evidence
         if evidence is not None:  # The record that says who may open it also says what it may ask.
             state.query = state.query.model_copy(update={"evidence": tuple(evidence)})

@@ -51,9 +51,11 @@ class Saved(NamedTuple):
 
     def revised(self, state: SearchState) -> "Saved":
         """Return the next revision, which holds this state."""
-        return self._replace(
-            revision=self.revision + 1, state=state.to_bytes(), earliest=state.earliest_arrival()
-        )
+        return self.next()._replace(state=state.to_bytes(), earliest=state.earliest_arrival())
+
+    def next(self) -> "Saved":
+        info = self.info.model_copy(update={"revision": self.revision + 1})
+        return self._replace(revision=info.revision, info=info)
 
 
 class Copy(NamedTuple):
@@ -83,6 +85,12 @@ class Copy(NamedTuple):
         return result
 
 
+def _info(text: str, revision: int) -> SearchInfo:
+    info = SearchInfo.model_validate_json(text)
+    info.revision = revision  # Erasure moves it on without writing the rest.
+    return info
+
+
 class SearchStore:
     """Open searches on disk. It is used in `Stores.turn`."""
 
@@ -101,12 +109,12 @@ class SearchStore:
         query = f"SELECT {', '.join(Saved._fields)} FROM searches WHERE id = ?"
         with self._database.transaction() as sql:
             row = sql.execute(query, (search_id,)).fetchone()
-        return row and Saved(row[0], row[1], SearchInfo.model_validate_json(row[2]), *row[3:])
+        return row and Saved(row[0], row[1], _info(row[2], row[0]), *row[3:])
 
     def infos(self) -> list[SearchInfo]:
         """Return every open search, newest first."""
-        rows = self._select("SELECT id, info FROM searches")
-        infos = [SearchInfo.model_validate_json(info) for _, info in rows]
+        rows = self._select("SELECT info, revision FROM searches")
+        infos = [_info(*row) for row in rows]
         return sorted(infos, key=lambda info: info.created, reverse=True)
 
     def count(self, owner: str) -> int:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from crosscam.access.audit import verify
-from crosscam.access.roles import User
+from crosscam.access.roles import Rights, User
 from crosscam.client.models import Answers
 from serve_app.access.gate import CONSOLE_HEADER
 from tests.local_site import photo_request, stored_request
@@ -35,6 +35,8 @@ ROUTES = {
     "GET /v1/cameras/{camera}/recordings": (OPERATOR | INGEST, 404),
     "POST /v1/cameras/{camera}/recordings": (INGEST, 403),
     "POST /v1/cameras/{camera}/recordings/finished": (INGEST, 403),
+    "POST /v1/photos/preview": (OPERATOR, 422),
+    "POST /v1/photos/boxes": (OPERATOR, 422),
     "POST /v1/searches": (OPERATOR, 404),
     "GET /v1/searches": (OPERATOR, 200),
     "GET /v1/searches/{search_id}": (OPERATOR, 404),
@@ -108,12 +110,13 @@ def test_each_route_admits_exactly_its_roles(local):
 def others(local):
     """The admin's search and case over all cameras, from a camera that `ann` may not see."""
     *hidden, seen = local.cameras
-    ann = token_of(local, "ann", "operator", [seen])
+    ann = token_of(local, "ann", "operator")
     request = stored_request(local.truth, hidden[0])
     first = local.admin.search(request)
     local.admin.answer(first.search_id, Answers(confirm=[result.ref for result in first.results]))
     local.admin.share(first.search_id, ["ann"])
     case = local.admin.save_case(first.search_id, "Theirs")
+    local.admin.change_user("ann", Rights(role="operator", cameras={seen}))
     names = {"camera": hidden[0], "search_id": first.search_id, "case_id": case.case_id}
     source = request.sighting.model_dump()
     return SimpleNamespace(ann=ann, seen=seen, hidden=hidden, names=names, source=source)
