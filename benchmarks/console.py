@@ -1,23 +1,32 @@
-"""How much later than the API's own reply the console has the next round on screen.
+"""How quickly the console shows the next round, and how quickly it paints a key press.
 
 Run `python -m benchmarks.console`. It needs Chromium on the PATH.
 """
 
+import itertools
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import typer
+from playwright.sync_api import Page, expect
 
 from benchmarks.report import Row, figure, print_rows
 from cluster import demo_site
-from cluster.launch import LaunchedSite, launched
+from cluster.launch import launched
 from cluster.placement import machine_size, packing_for
+from crosscam.client.client import Client
 from crosscam.client.models import SearchRequest
+from crosscam.simulation.scenario import Scenario
 from crosscam.site_folder import SiteFolder
 from tests.serve_app.console.browser import chromium
+from tests.serve_app.console.steps import go
 
-ALLOWED_MS = 100
+ROUND_ALLOWED_MS = 60
+KEY_ALLOWED_MS = 100
+_KEYS = ["c", "x", "ArrowRight", "c", "u", "ArrowLeft", "c"]
 
 #: Presses "Next round". Returns the milliseconds until the frame after the one that paints the
 #: round's decoded crops, and the milliseconds that the request took, by the browser's own record.
@@ -38,43 +47,79 @@ _NEXT_ROUND = """async () => {
   return [shown, request.responseEnd - request.requestStart];
 }"""
 
+#: Times the next key press, from the browser's stamp on it to the frame after the one that paints.
+_WATCH_A_KEY = """() => {
+  window.painted = new Promise((resolve) => addEventListener("keydown", ({ timeStamp }) =>
+    requestAnimationFrame(() => requestAnimationFrame(() =>
+      resolve(performance.now() - timeStamp))), { once: true }));
+}"""
 
-def measure(site: LaunchedSite, rounds: int) -> np.ndarray:
+
+@contextmanager
+def console(scenario: Scenario) -> Iterator[tuple[Page, Client]]:
+    """Serve a simulated site, and open its console."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = SiteFolder(Path(scratch))
+        settings = {"cameras_per_actor": packing_for(scenario.cameras, *machine_size())}
+        _, train = demo_site.write_demo_site(folder, scenario, settings)
+        demo_site.fit_demo_model(folder, train)
+        with launched(folder) as site, site.client() as client, chromium() as browser:
+            page = browser.new_page(viewport={"width": 1440, "height": 900})
+            page.goto(client.console_link())
+            page.get_by_role("heading", name="New search").wait_for()
+            yield page, client
+
+
+def time_rounds(page: Page, client: Client, rounds: int) -> np.ndarray:
     """Return (rounds in all, 2) milliseconds: on screen, and the API's, for the sample queries."""
     times = []
-    with site.client() as client, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(client.console_link())
-        page.get_by_role("heading", name="New search").wait_for()
-        for sighting in client.site().sample_queries:
-            search_id = client.search(SearchRequest(sighting=sighting)).search_id
-            page.goto(f"{site.url}/console/#/search/{search_id}")
-            page.reload()
-            page.locator(".card").first.wait_for()
-            for _ in range(rounds):
-                with page.expect_response("**/answers"):
-                    page.keyboard.press("c")
-                times.append(page.evaluate(_NEXT_ROUND))
+    for sighting in client.site().sample_queries:
+        go(page, f"search/{client.search(SearchRequest(sighting=sighting)).search_id}")
+        page.locator(".card").first.wait_for()
+        for _ in range(rounds):
+            page.keyboard.press("c")
+            expect(page.locator(".saving")).to_have_text("All answers saved")
+            times.append(page.evaluate(_NEXT_ROUND))
     return np.array(times)
 
 
-def report(times: np.ndarray, cameras: int) -> None:
-    shown, api = times.T
+def time_keys(page: Page, client: Client, cards: int, presses: int) -> tuple[np.ndarray, int]:
+    """Return the milliseconds of each key press in a search of at least `cards`, and its cards."""
+    reply = client.search(SearchRequest(sighting=client.site().sample_queries[0]))
+    visits = {visit.visit for visit in reply.visits}
+    while len(visits) < cards and not reply.exhausted:
+        reply = client.next_round(reply)
+        visits |= {visit.visit for visit in reply.visits}
+    go(page, f"search/{reply.search_id}")
+    expect(page.locator(".card")).to_have_count(len(visits), timeout=60_000)
+    times = []
+    for key in itertools.islice(itertools.cycle(_KEYS), presses):
+        page.evaluate(_WATCH_A_KEY)
+        page.keyboard.press(key)
+        times.append(page.evaluate("window.painted"))
+    return np.array(times), len(visits)
+
+
+def _against(name: str, times: np.ndarray, allowed_ms: int) -> None:
+    median, p95, most = map(figure, np.percentile(times, [50, 95, 100]))
+    verdict = "met" if np.percentile(times, 95) <= allowed_ms else "MISSED"
+    print(f"{name}: median {median} ms, p95 {p95} ms, most {most} ms; <= {allowed_ms}: {verdict}")
+
+
+def measure(page: Page, client: Client, rounds: int, cards: int, presses: int) -> None:
+    cameras = len(client.cameras())
+    shown, api = time_rounds(page, client, rounds).T
     row = Row("Next round on screen, median ms", np.median(shown), "The API", np.median(api))
-    print_rows(f"The console, {len(times)} rounds at {cameras} cameras", [row])
-    median, p95 = np.percentile(shown - api, [50, 95])
-    verdict = "met" if p95 <= ALLOWED_MS else "MISSED"
-    print(f"Added: median {figure(median)} ms, p95 {figure(p95)} ms; <= {ALLOWED_MS}: {verdict}")
+    print_rows(f"The console, {len(shown)} rounds at {cameras:,} cameras", [row])
+    _against("Added to the API's time", shown - api, ROUND_ALLOWED_MS)
+    times, cards = time_keys(page, client, cards, presses)
+    _against(f"{presses} key presses among {cards:,} cards", times, KEY_ALLOWED_MS)
 
 
-def main(cameras: int = 300, rounds: int = 10) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = SiteFolder(Path(scratch))
-        settings = {"cameras_per_actor": packing_for(cameras, *machine_size())}
-        _, train = demo_site.write_demo_site(folder, demo_site.demo_scenario(cameras), settings)
-        demo_site.fit_demo_model(folder, train)
-        with launched(folder) as site:
-            report(measure(site, rounds), cameras)
+def main(cameras: int = 1000, rounds: int = 10, cards: int = 1000, presses: int = 210) -> None:
+    rows = 8 * max(cameras, cards)
+    with console(Scenario(cameras, rows, hours=1, train_sightings=rows, queries=6)) as opened:
+        measure(*opened, rounds, cards, presses)
 
 
 if __name__ == "__main__":

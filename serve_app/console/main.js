@@ -4,8 +4,9 @@ import { SESSION, get, turnPage } from "./lib/api.js";
 import { h, put } from "./lib/dom.js";
 import { actFor, announce, lastSignedIn } from "./lib/identity.js";
 import { isAway, presence } from "./lib/presence.js";
+import { Search } from "./lib/search.js";
 import { PAGES } from "./pages.js";
-import { busy, button, empty, iconButton, loading, notice } from "./parts/widgets.js";
+import { busy, button, empty, iconButton, loading, notice, toast } from "./parts/widgets.js";
 import { coverWhileLocked, signIn, signInView, signOut } from "./views/sign-in.js";
 
 const [bar, main, away] = ["bar", "view", "away"].map((id) => document.getElementById(id));
@@ -22,7 +23,7 @@ function switchTheme() {
 
 function drawBar(current) {
   const { user, site } = session;
-  const out = button(".quiet", () => busy(out, signOut), "Sign out");
+  const out = button(".quiet", () => busy(out, () => Search.allSent().then(signOut)), "Sign out");
   bar.hidden = false;
   put(bar,
     h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "crosscam"),
@@ -50,6 +51,7 @@ async function open(user) {
   if (!["admin", "operator"].includes(user.role)) throw refusal("The console is for operators and admins.");
   session = { user, site: await get("/v1/site") };
   actFor(user.name);
+  Search.sendLeftOvers().catch((error) => toast(`An answer was not saved. ${error.message}`, "error"));
 }
 
 /** Take up the sign-in of a link's code, or else the one that the browser has. */
@@ -100,6 +102,9 @@ async function route() {
 
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 addEventListener("hashchange", route);
+// The first click of a double click may have moved the focus on purpose.
+addEventListener("mousedown", (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault());
+addEventListener("beforeunload", (event) => Search.anyUnsent() && event.preventDefault());
 presence.addEventListener("change", showPresence);
 coverWhileLocked();
 route();

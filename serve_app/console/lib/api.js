@@ -123,9 +123,14 @@ export async function download(url, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-/** Return the site's settings and cameras, with `zoneOf(camera)`. */
-export async function loadSite() {
-  const [site, cameras] = await Promise.all([get("/v1/site"), get("/v1/cameras")]);
+/** Return `site` with more cameras, such as removed ones that a search still names, and `zoneOf(camera)`. */
+export function withCameras(site, more) {
+  const cameras = [...(site.cameras ?? []), ...more];
   const zones = new Map(cameras.map((camera) => [camera.name, camera.zone]));
   return { ...site, cameras, zoneOf: (camera) => zones.get(camera) ?? site.zone };
+}
+
+/** Return the site's settings and cameras, with `zoneOf(camera)`. */
+export async function loadSite() {
+  return withCameras(...(await Promise.all([get("/v1/site"), get("/v1/cameras")])));
 }

@@ -1,6 +1,6 @@
 // Fields for a time and for cameras. In a form, one that is half filled in stops the form and says why.
 
-import { h, icon, put } from "../lib/dom.js";
+import { arrange, h, icon, put } from "../lib/dom.js";
 import { byName, isolated, zoneName } from "../lib/format.js";
 import { instantsOf, wallTime, wholeSecond } from "../lib/zones.js";
 import { button, field } from "./widgets.js";
@@ -18,7 +18,7 @@ export function typedTime(time, zone) {
 export function timeField(label, zoneOf, { typed = {}, onChange } = {}) {
   const input = h("input", { type: "datetime-local", step: 1, min: "1900-01-02T00:00", max: "2199-12-30T00:00", value: typed.text });
   const choice = h("select", { "aria-label": `${label}: which of the two` });
-  const [zone, fault] = [h("span"), h("small.fault")];
+  const [zone, holder, fault] = [h("span"), h("div.bare"), h("small.fault")];
   const unfinished = () => input.validity.badInput || input.validity.rangeUnderflow || input.validity.rangeOverflow;
   const instants = () => (input.value && !unfinished() ? instantsOf(input.value, zoneOf()) : []);
   const instant = () => instants()[instants().length > 1 ? typed.choice : 0];
@@ -37,7 +37,7 @@ export function timeField(label, zoneOf, { typed = {}, onChange } = {}) {
   function refresh() {
     const both = instants();
     zone.textContent = zoneOf();
-    choice.hidden = both.length < 2;
+    arrange(holder, both.length > 1 ? [choice] : []);
     put(choice, h("option", { value: "" }, "Choose…"), both.map((each, index) =>
       h("option", { value: index, selected: index === typed.choice }, `${index ? "Second" : "First"} time (${zoneName(each, zoneOf())})`)));
     input.setCustomValidity(problem());
@@ -66,7 +66,7 @@ export function timeField(label, zoneOf, { typed = {}, onChange } = {}) {
   };
   refresh();
   return {
-    element: h("div.field", {}, field(label, input, zone), choice, fault),
+    element: h("div.field", {}, field(label, input, zone), holder, fault),
     read: () => (instant() === undefined ? undefined : new Date(instant()).toISOString()),
     isValid: () => !problem(),
     refresh,
@@ -75,10 +75,9 @@ export function timeField(label, zoneOf, { typed = {}, onChange } = {}) {
 
 /** One of `names`, or with `blank` as its text, none. */
 export function cameraSelect(names, value, blank, onChange) {
-  const select = h("select", { onchange: () => onChange(select.value) },
+  return h("select", { onchange: ({ target }) => onChange(target.value) },
     blank && h("option", { value: "" }, blank),
     names.toSorted(byName).map((name) => h("option", { value: name, selected: name === value }, name)));
-  return select;
 }
 
 /** Any of `names`, kept in the set `chosen`. Enter adds the one that the typed text picks out. */

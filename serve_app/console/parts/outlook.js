@@ -1,12 +1,14 @@
 // Where a search stands: what it has found, what may be left, and what it could not see.
 
 import { h } from "../lib/dom.js";
-import { chance, count, moment, some } from "../lib/format.js";
+import { reopenDraftOf } from "../lib/draft.js";
+import { chance, count, isolated, moment, some } from "../lib/format.js";
+import { describeFilters } from "./summary.js";
 import { button, notice } from "./widgets.js";
 
 function gaps(notRecording, zoneOf) {
   const line = ({ camera, start, end }) => h("li", {},
-    `${camera}: from ${moment(start, zoneOf(camera))} ${end ? `to ${moment(end, zoneOf(camera))}` : "until now"}`);
+    `${isolated(camera)}: from ${moment(start, zoneOf(camera))} ${end ? `to ${moment(end, zoneOf(camera))}` : "until now"}`);
   return h("details", {},
     h("summary", {}, `${count(notRecording.length, "gap")} in the recording could hide a match`),
     h("ul", {}, notRecording.map(line)));
@@ -35,6 +37,21 @@ function blindSpots({ missing, not_recording }) {
     unrecorded.length > 0 && `the times when ${some(unrecorded, 3)} did not record`,
   ].filter(Boolean);
   return spots.length > 0 && `That leaves out ${spots.join(", and ")}.`;
+}
+
+/** Why a search has shown no crop at all. */
+export function nothingPasses({ search_id, query, last_round }, site, refresh) {
+  const filters = describeFilters(query, site.zoneOf);
+  const searched = site.cameras.filter(({ name }) => (query.cameras ?? query.evidence)?.includes(name) ?? true);
+  const latest = Math.max(...searched.map((camera) => Date.parse(camera.last_sighting) || -Infinity));
+  const [blind, reopen] = [blindSpots(last_round), reopenDraftOf(search_id)];
+  return notice("warn",
+    h("strong", {}, filters.length ? "No sighting passes the filters, so nothing was compared. " : "There are no sightings to compare. "),
+    filters.length > 0 && `They are: ${filters.join("; ")}. `,
+    Number.isFinite(latest) && `The latest sighting on the cameras searched is from ${moment(latest, site.zoneOf(query.camera))}. `,
+    blind && [h("strong", {}, blind), " "],
+    reopen && [button(".link", reopen, "Change the search"), " "],
+    button(".link", refresh, "Take in newer sightings"));
 }
 
 /** `visits` counts the confirmed and the likely. A find leads, so that "no more" never reads as "none". */

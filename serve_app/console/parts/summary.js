@@ -1,18 +1,33 @@
 // What a search looks for, and what it has cost.
 
 import { h } from "../lib/dom.js";
-import { bytes, duration, moment, number, some } from "../lib/format.js";
+import { bytes, duration, isolated, moment, number, some } from "../lib/format.js";
 import { facts } from "./widgets.js";
 
-export function describeQuery(query, zoneOf) {
+function origin({ kind, camera }) {
+  if (kind === "sighting") return `From ${isolated(camera)}`;
+  return `From ${kind === "image" ? "a photo" : "an embedding"}${camera ? ` at ${isolated(camera)}` : ""}`;
+}
+
+/** The limits on what a search shows. */
+export function describeFilters(query, zoneOf) {
   const when = (time) => moment(time, zoneOf(query.camera));
   return [
-    query.camera ? `From ${query.camera}` : "From a photo",
-    query.time && when(query.time),
-    query.target_time && `near ${when(query.target_time)}${query.tolerance_s ? ` ± ${duration(query.tolerance_s)}` : ""}`,
     query.start && `not before ${when(query.start)}`,
     query.end && `not after ${when(query.end)}`,
     query.cameras && `only ${some(query.cameras, 3)}`,
+  ].filter(Boolean);
+}
+
+export function describeQuery(query, zoneOf) {
+  const when = (time, camera = query.camera) => moment(time, zoneOf(camera));
+  const recordedAt = query.sighting?.camera;
+  return [
+    origin(query),
+    query.time && when(query.time),
+    query.recorded_time && `corrected from ${isolated(recordedAt)}, ${when(query.recorded_time, recordedAt)}`,
+    query.target_time && `near ${when(query.target_time)}${query.tolerance_s ? ` ± ${duration(query.tolerance_s)}` : ""}`,
+    ...describeFilters(query, zoneOf),
     query.evidence && `evidence from ${some(query.evidence, 3) || "no camera"}`,
   ].filter(Boolean).join(" · ");
 }
@@ -22,7 +37,7 @@ export function costs({ cost, cameras_asked }, cameras, confirmed) {
     ["Rounds", number(cost.rounds)],
     ["Crops uploaded", number(cost.crops)],
     ["On the network", bytes(cost.bytes_up + cost.bytes_down)],
-    ["Cameras asked", `${number(cameras_asked)} of ${number(cameras)}`],
+    ["Cameras asked", `${number(cameras_asked)} of ${number(Math.max(cameras, cameras_asked))}`],
     ["Confirmed visits", number(confirmed)],
   ]);
 }

@@ -1,18 +1,19 @@
-// Visits in order of time, with the wait between each and the next.
+// Visits in order of time, under their dates, with the wait between each and the next.
 
-import { h } from "../lib/dom.js";
-import { clock, day, duration, secondsBetween } from "../lib/format.js";
-import { inTimeOrder, verdictOf, visitsOf } from "../lib/search.js";
+import { h, keptChildren } from "../lib/dom.js";
+import { clock, date, duration, secondsBetween, zoneName } from "../lib/format.js";
+import { inTimeOrder, verdictOf, withVerdict } from "../lib/visits.js";
 import { crop } from "./widgets.js";
 
 const LABELS = { query: "Query", confirmed: "Confirmed", possible: "Possible match" };
+const MARKS = { query: "Q", possible: "?" };
 
-/** The query and the visits of `results` as stops: `{kind, camera, time, image, result}`. */
-export function stopsOf({ query, query_image }, results) {
-  const stops = visitsOf(results).map((visit) => {
-    const confirmed = verdictOf(visit) === "confirmed";
-    const [result] = inTimeOrder(confirmed ? visit.filter((one) => one.verdict === "confirmed") : visit);
-    return { ...result, result, kind: confirmed ? "confirmed" : "possible" };
+/** The query and these visits as stops: `{kind, camera, time, image, result, step}`. */
+export function stopsOf({ query, query_image }, visits) {
+  const stops = visits.map((visit) => {
+    const verdict = verdictOf(visit);
+    const [result] = inTimeOrder(withVerdict(visit, verdict));
+    return { camera: result.camera, time: result.time, image: result.image, result, kind: verdict ?? "possible" };
   });
   if (query.time) stops.push({ kind: "query", camera: query.camera, time: query.time, image: query_image });
   const ordered = inTimeOrder(stops);
@@ -20,23 +21,39 @@ export function stopsOf({ query, query_image }, results) {
   return ordered;
 }
 
-export const timelinePanel = (content) =>
-  h("section.panel.stack.tight.trail", { "aria-label": "Timeline" }, h("h2", {}, "Timeline"), content);
+/** Return `{element, show(stops)}`. `onPick(result)` is called with the stop that is pressed. */
+export function timeline(zoneOf, onPick) {
+  const list = h("ol.timeline", { "aria-label": "Visits in order of time" });
+  const none = h("p.muted", {}, "Visits appear here in order of time, as you confirm them.");
+  const draw = keptChildren(list);
+  const dateOf = (stop) => stop && date(stop.time, zoneOf(stop.camera));
 
-export function timeline(stops, zoneOf, onPick) {
-  if (!stops.length) return h("p.muted", {}, "Visits appear here in order of time, as you confirm them.");
-  const items = stops.map(({ kind, camera, time, image, step, result }, index) => {
-    const zone = zoneOf(camera);
+  function item(stop, previous) {
+    const { kind, camera, time, image, result } = stop;
+    const wait = previous && ` · +${duration(secondsBetween(previous.time, time))}`;
     const content = [
-      h(`span.step.${kind}`, { "aria-hidden": "true" }, step ?? (kind === "query" ? "Q" : "?")),
+      h(`span.step.${kind}`, { "aria-hidden": "true" }),
       image && crop(image, ""),
-      h("span.what", {}, h("strong", {}, camera ?? "Unknown camera"), h("small", {}, LABELS[kind])),
-      h("span.when", {}, clock(time, zone),
-        h("small", {}, index ? `+${duration(secondsBetween(stops[index - 1].time, time))}` : day(time, zone))),
+      h("span.what", {}, h("strong", { dir: "auto" }, camera ?? "Unknown camera"), h("small", {}, LABELS[kind], wait)),
+      h("time.when", { datetime: time }, clock(time, zoneOf(camera)), h("small", {}, zoneName(time, zoneOf(camera)))),
     ];
-    return h("li", {}, result
-      ? h("button.stop", { type: "button", onclick: () => onPick(result) }, content)
-      : h("div.stop", {}, content));
-  });
-  return h("ol.timeline", { "aria-label": "Visits in order of time" }, items);
+    return h("li", {},
+      dateOf(stop) !== dateOf(previous) && h("h3", {}, dateOf(stop)),
+      result ? h("button.stop", { type: "button", onclick: () => onPick(result) }, content) : h("div.stop", {}, content));
+  }
+
+  function show(stops) {
+    const nameOf = (stop) => stop && `${stop.camera}\n${stop.result?.id}`;
+    const entries = stops.map((stop, index) =>
+      [`${stop.kind}\n${nameOf(stop)}\n${nameOf(stops[index - 1])}`, () => item(stop, stops[index - 1])]);
+    draw(entries).forEach((element, index) => {
+      const [mark, text] = [element.querySelector(".step"), String(stops[index].step ?? MARKS[stops[index].kind])];
+      if (mark.textContent !== text) mark.textContent = text;
+    });
+    none.hidden = stops.length > 0;
+  }
+
+  const element = h("section.panel.stack.tight.trail", { "aria-label": "Timeline" },
+    h("h2", {}, "Timeline"), h("div", {}, none, list));
+  return { element, show };
 }

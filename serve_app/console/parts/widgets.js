@@ -12,6 +12,10 @@ export function crop(image, alt) {
 export const field = (label, control, hint) =>
   h("label.field", {}, h("span", {}, label), control, hint && h("small", {}, hint));
 
+/** An input for text that must not be blank. */
+export const textInput = (attributes) =>
+  h("input", { required: true, pattern: ".*[\\p{L}\\p{N}\\p{P}\\p{S}].*", title: "Some words", autocomplete: "off", ...attributes });
+
 export const button = (kind, onclick, ...content) =>
   h(`button${kind}`, { type: "button", onclick }, content);
 
@@ -74,7 +78,10 @@ export function form({ content, action, beside, submit }) {
   };
   const element = h("form.stack", { onsubmit }, content, problem, h("div.actions", {}, beside, action));
   // The browser can point at a field that is wrong only if it is in view.
-  element.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+  element.addEventListener("invalid", ({ target }) => {
+    target.closest("details")?.setAttribute("open", "");
+    element.querySelector(":is(input, select, textarea):invalid").scrollIntoView({ block: "center" });
+  }, true);
   return element;
 }
 

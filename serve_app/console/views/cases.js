@@ -1,15 +1,17 @@
 // Saved cases: the list, and one case with its export.
 
-import { call, download, get, loadSite, path } from "../lib/api.js";
+import { call, download, get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { clock, count, day, moment, number } from "../lib/format.js";
-import { visitsOf } from "../lib/search.js";
+import { count, dayAndClock, moment, number, unlessBlank } from "../lib/format.js";
+import { visitsOf } from "../lib/visits.js";
 import { inspect } from "../parts/card.js";
 import { cameraMap } from "../parts/map.js";
-import { share } from "../parts/share.js";
+import { shareButton } from "../parts/share.js";
 import { describeQuery } from "../parts/summary.js";
-import { stopsOf, timeline, timelinePanel } from "../parts/timeline.js";
+import { stopsOf, timeline } from "../parts/timeline.js";
 import { ask, busy, button, crop, empty, facts, notice, row, table, toast } from "../parts/widgets.js";
+
+const titleOf = ({ title }) => unlessBlank(title, "Untitled case");
 
 function exportButton(kind, { case_id }) {
   const save = () => download(path`/v1/cases/${case_id}/export`, `case-${case_id}.zip`);
@@ -20,7 +22,7 @@ function exportButton(kind, { case_id }) {
 export async function casesView({ site }) {
   const cases = await get("/v1/cases");
   const rows = cases.map((each) => row(
-    h("a", { href: path`#/case/${each.case_id}` }, each.title),
+    h("a", { href: path`#/case/${each.case_id}`, dir: "auto" }, titleOf(each)),
     number(each.match_count), each.owner, moment(each.saved, site.zone), exportButton("", each)));
   return h("div.page", {}, h("h1", {}, "Cases"), rows.length
     ? table("Cases", ["Title", "Confirmed crops", "Owner", "Saved", "Export"], h("tbody", {}, rows))
@@ -31,8 +33,8 @@ export async function casesView({ site }) {
 
 function remove(url) {
   const warning = h("p", {}, "Its crops are deleted with it. This cannot be undone.");
-  ask("Delete this case?", warning, h("button.danger", {}, "Delete case"), async () => {
-    await call("DELETE", url);
+  ask("Delete this case?", warning, h("button.danger", {}, "Delete case"), async (_, signal) => {
+    await call("DELETE", url, undefined, { signal });
     location.hash = "#/cases";
     toast("The case was deleted.");
   });
@@ -40,28 +42,30 @@ function remove(url) {
 
 export async function caseView({ user, argument }) {
   const url = path`/v1/cases/${argument}`;
-  const [site, saved] = await Promise.all([loadSite(), get(url)]);
+  const saved = await get(url);
   const zones = new Map(Object.entries(saved.zones));
   const zoneOf = (camera) => zones.get(camera) ?? saved.zone;
   const enlarge = (match) => inspect(match, zoneOf(match.camera));
-  const stops = stopsOf(saved, saved.matches);
-  const map = cameraMap(site, ["route"]);
+  const visits = visitsOf(saved.matches);
+  const stops = stopsOf(saved, visits);
+  const cameras = Object.entries(saved.places).map(([name, position]) => ({ name, position }));
+  const [map, trail] = [cameraMap({ cameras, model: { links: saved.links }, plan: saved.plan }, ["route"]), timeline(zoneOf, enlarge)];
   map.show({ stops });
+  trail.show(stops);
 
-  const cards = visitsOf(saved.matches).map((visit) => {
+  const cards = visits.map((visit) => {
     const [{ camera, time }] = visit;
     return h("article.card", {},
       h("div.thumbs", {}, visit.map((match) => button(".thumb", () => enlarge(match), crop(match.image, "Enlarge this crop")))),
-      h("h3", { title: camera }, camera),
-      h("small", {}, `${day(time, zoneOf(camera))}, ${clock(time, zoneOf(camera))}`));
+      h("div.about", {}, h("h3", { title: camera, dir: "auto" }, camera), h("small", {}, dayAndClock(time, zoneOf(camera)))));
   });
   return [
     h("div.heading", {},
       crop(saved.query_image, "The query"),
-      h("div.grow", {}, h("h1", { title: saved.title }, saved.title), h("small", {}, describeQuery(saved.query, zoneOf))),
+      h("div.grow", {}, h("h1", { title: saved.title, dir: "auto" }, titleOf(saved)), h("small", {}, describeQuery(saved.query, zoneOf))),
       h("div.actions", {},
         (user.name === saved.owner || user.role === "admin")
-          && [button(".quiet", () => share(url, saved), "Share"), button(".quiet", () => remove(url), "Delete")],
+          && [shareButton(url, () => get(url)), button(".quiet", () => remove(url), "Delete")],
         exportButton(".primary", saved))),
     h("div.page.columns", {},
       h("div.stack", {},
@@ -76,6 +80,6 @@ export async function caseView({ user, argument }) {
           ["Backbone", `${saved.backbone} (${saved.fingerprint ?? "no fingerprint"})`],
           ["Site model", saved.model_version ?? "None: appearance alone"],
         ]))),
-      h("aside.stack", {}, map.element, timelinePanel(h("div", {}, timeline(stops, zoneOf, enlarge))))),
+      h("aside.stack", {}, map.element, trail.element)),
   ];
 }

@@ -1,66 +1,45 @@
-// Starting a search, and the list of open ones.
+// Starting a search, and the list of open ones. The form is drawn from a draft.
 
-import { call, get, loadSite, path } from "../lib/api.js";
+import { get, loadSite, path } from "../lib/api.js";
 import { h, icon, put } from "../lib/dom.js";
-import { moment, number } from "../lib/format.js";
-import { browser, cameraSelect, samplePicker } from "../parts/browse.js";
-import { photoPicker } from "../parts/photo.js";
-import { button, field, form, row, table } from "../parts/widgets.js";
+import { openDraft } from "../lib/draft.js";
+import { moment, number, unlessBlank } from "../lib/format.js";
+import { keyOf } from "../lib/visits.js";
+import { browser, markChosen, samplePicker } from "../parts/browse.js";
+import { narrowing } from "../parts/narrowing.js";
+import { originFields, photoQuery, sightingQuery } from "../parts/origin.js";
+import { photoPicker, thumbnail } from "../parts/photo.js";
+import { button, crop, field, form, row, table, textInput } from "../parts/widgets.js";
 
 const MOST_LISTED = 100;
+const [PHOTO, BROWSE, SAMPLES] = ["Photo", "Browse a camera", "Samples"];
 
 /** Buttons that each show one panel, which is made when it is first shown. */
-function sources(makers) {
+function sources(makers, draft) {
   const panels = new Map();
   const body = h("div");
   const buttons = [...makers.keys()].map((name) => button("", () => show(name), name));
   function show(name) {
-    if (!panels.has(name)) panels.set(name, makers.get(name)());
+    draft.source = name;
+    if (!panels.has(name)) panels.set(name, body.appendChild(h("div", {}, makers.get(name)())));
     for (const each of buttons) each.ariaPressed = each.textContent === name;
-    put(body, panels.get(name));
+    for (const [each, panel] of panels) panel.hidden = each !== name;
   }
   const group = h("div.segments", { role: "group", "aria-label": "Start from" }, buttons);
   return { show, element: h("section.panel.stack", {}, group, body) };
 }
 
-function cameraChips(site, chosen) {
-  const chips = h("div.chips");
-  const draw = () => put(chips, [...chosen].map((name) =>
-    h("button.chip", { type: "button", "aria-label": `Remove ${name}`, onclick: () => chosen.delete(name) && draw() },
-      name, icon("cross"))));
-  const add = ({ target }) => {
-    chosen.add(target.value);
-    target.value = "";
-    draw();
-  };
-  return [field("Only these cameras", cameraSelect(site, { onchange: add }, "Add a camera…")), chips];
-}
-
-function options(site, cameras) {
-  const time = (name) => h("input", { name, type: "datetime-local", step: 1 });
-  const tolerances = [[60, "1 minute"], [300, "5 minutes"], [1800, "30 minutes"], [7200, "2 hours"]];
-  const origin = h("fieldset.pair", {},
-    field("Photo's camera", cameraSelect(site, { name: "camera" }, "Unknown")),
-    field("Photo's time", time("time")));
-  const more = h("details", {}, h("summary", {}, "Narrow the search"),
-    h("div.stack", {},
-      h("div.pair", {},
-        field("Target time", time("target_time")),
-        field("Give or take", h("select", { name: "tolerance_s" },
-          tolerances.map(([value, text]) => h("option", { value }, text))))),
-      h("div.pair", {}, field("From", time("start")), field("Until", time("end"))),
-      cameraChips(site, cameras),
-      h("label.option", {}, h("input", { type: "checkbox", name: "confined" }), "Take no evidence from other cameras",
-        h("small", {}, "It finds less, but can be shared with a user who sees only these and the query's camera.")),
-      field("Strategy", h("select", { name: "strategy" },
-        site.strategies.map((name) => h("option", { selected: name === site.strategy }, name)))),
-      h("small", {}, `Times are local to the query's camera, or else to ${site.zone}.`)));
-  return { origin, more };
+function describeChoice(site, query) {
+  if (!query) return [h("span.crop.none", {}, icon("photo")), h("p.muted", {}, "Choose a photo or a sighting.")];
+  const { photo, sighting } = query;
+  const caption = (name, text) => h("p", {}, h("strong", { dir: "auto" }, name), text);
+  if (photo) return [thumbnail(photo), caption(photo.name, photo.box ? "The part in the box" : "The whole photo")];
+  return [crop(sighting.image, "The chosen sighting"), caption(sighting.camera, moment(sighting.time, site.zoneOf(sighting.camera)))];
 }
 
 function openSearches(site, searches) {
   const rows = searches.slice(0, MOST_LISTED).map((search) => row(
-    h("a", { href: path`#/search/${search.search_id}` }, search.reason || "No reason given"),
+    h("a", { href: path`#/search/${search.search_id}`, dir: "auto" }, unlessBlank(search.reason, "No reason given")),
     search.owner, moment(search.created, site.zone), number(search.last_round.round)));
   return h("section.stack", {}, h("h2", {}, "Open searches", rows.length < searches.length && `: the latest ${rows.length} of ${number(searches.length)}`),
     rows.length
@@ -70,49 +49,57 @@ function openSearches(site, searches) {
 
 export async function startView({ argument, signal }) {
   const [site, searches] = await Promise.all([loadSite(), get("/v1/searches")]);
-  const cameras = new Set();
-  const { origin, more } = options(site, cameras);
-  const chosen = h("div.chosen", {}, h("span.crop.none", {}, icon("photo")), h("p.muted", {}, "Choose a photo or a sighting."));
-  let query = null;
+  signal.throwIfAborted();
+  const returning = Boolean(history.state?.draft);
+  const draft = openDraft();
+  const [chosen, place] = [h("div.chosen"), h("div.bare")];
+  const more = narrowing(site, draft.narrowing, () => site.zoneOf(draft.query?.camera));
+  const drawChoice = () => put(chosen, describeChoice(site, draft.query));
+  let origin = null;
 
-  function onQuery({ request, preview, caption }) {
-    query = request;
-    origin.hidden = origin.disabled = Boolean(request.sighting);
-    put(chosen, preview, h("p", {}, caption));
-    chosen.closest("form").querySelector(".problem").replaceChildren();
-    if (request.image) picker.show("Photo");
+  function setQuery(query) {
+    draft.query = query;
+    origin = query && originFields(site, query, more.refresh);
+    put(place, origin?.element);
+    drawChoice();
+    photo.show(query?.photo);
+    markChosen(picker.element, query?.sighting);
+    more.refresh();
+    put(request.querySelector(".problem"));
   }
 
-  async function submit({ confined, ...values }) {
-    if (!query) throw new Error("Choose a photo or a sighting first.");
-    if (confined && !cameras.size) throw new Error("Choose the cameras that evidence may come from.");
-    const source = query.sighting?.camera ?? values.camera;
-    const given = Object.fromEntries(Object.entries(values).filter(([, value]) => value));
-    const reply = await call("POST", "/v1/searches", {
-      ...given,
-      ...query,
-      tolerance_s: given.target_time && Number(given.tolerance_s),
-      cameras: cameras.size ? [...cameras] : undefined,
-      evidence: confined && [...cameras, source].filter(Boolean),
-    });
-    location.hash = path`#/search/${reply.search_id}`;
+  async function submit() {
+    if (!origin) throw new Error("Choose a photo or a sighting first.");
+    const { camera, sighting } = draft.query;
+    const body = { ...origin.read(), ...more.read([camera, sighting?.camera].filter(Boolean)), reason: draft.reason };
+    draft.started = (await draft.create(body, signal)).search_id;
+    location.hash = path`#/search/${draft.started}`;
   }
 
-  const photo = photoPicker(onQuery, signal);
-  const makers = new Map([["Photo", () => photo], ["Browse a camera", () => browser(site, onQuery, argument)]]);
-  if (site.sample_queries.length) makers.set("Samples", () => samplePicker(site, onQuery));
-  const picker = sources(makers);
-  picker.show(argument ? "Browse a camera" : makers.has("Samples") ? "Samples" : "Photo");
-  origin.hidden = true;
+  const photo = photoPicker((taken) => {
+    picker.show(PHOTO);
+    setQuery(taken && photoQuery(taken));
+  }, drawChoice, signal);
+  const choice = {
+    choose: (sighting) => setQuery(sightingQuery(sighting, site.zoneOf(sighting.camera))),
+    isChosen: (sighting) => keyOf(sighting) === keyOf(draft.query?.sighting ?? {}),
+  };
+  const makers = new Map([[PHOTO, () => photo.element], [BROWSE, () => browser(site, choice, draft.browsing, signal)]]);
+  if (site.sample_queries.length) makers.set(SAMPLES, () => samplePicker(site, choice));
+  const picker = sources(makers, draft);
 
-  const reason = h("input", { name: "reason", required: true, maxlength: 2000, pattern: ".*\\S.*", autocomplete: "off" });
+  const reason = textInput({ maxlength: 2000, value: draft.reason, oninput: () => (draft.reason = reason.value) });
+  const request = form({
+    content: h("div.stack.fields", {}, chosen, place, field("Reason", reason, "Kept in the audit log, with your name."), more.element),
+    action: h("button.primary.wide", {}, "Start search"),
+    submit,
+  });
+  if (argument && !(returning && draft.source)) Object.assign(draft, { source: BROWSE, browsing: { camera: argument, until: {} } });
+  picker.show(makers.has(draft.source) ? draft.source : makers.has(SAMPLES) ? SAMPLES : PHOTO);
+  setQuery(draft.query);
+
   return h("div.page", {},
     h("h1", {}, "New search"),
-    h("div.start", {}, picker.element,
-      h("section.panel", { "aria-label": "Query" }, form({
-        content: [chosen, origin, field("Reason", reason, "Kept in the audit log, with your name."), more],
-        action: h("button.primary.wide", {}, "Start search"),
-        submit,
-      }))),
+    h("div.start", {}, picker.element, h("section.panel.request", { "aria-label": "Query" }, request)),
     openSearches(site, searches));
 }

@@ -20,12 +20,13 @@ class Line:
         away: Answer as Ray Serve's proxy does until the application is mounted.
         hold: A function of (method, path). Requests for which it is true wait until it is not.
         lose: The same, for requests that are carried out, and whose reply is then cut short.
-        done: The (method, path) of each request that the application has carried out.
+        held: The (method, path) of each request that has had to wait.
+        done: The same, of each that the application has answered.
     """
 
     def __init__(self, app):
         self.app = app
-        self.done = []
+        self.held, self.done = [], []
         self.mend()
 
     def mend(self):
@@ -37,13 +38,19 @@ class Line:
         left = [True]
         self.lose = lambda m, path: m == method and path.endswith(ending) and left and left.pop()
 
+    def hold_all(self, method, ending):
+        self.hold = lambda m, path: m == method and path.endswith(ending)
+
     def count(self, method, ending):
         return sum(m == method and path.endswith(ending) for m, path in self.done)
 
     async def __call__(self, scope, receive, send):
         request = scope["method"], scope["path"]
-        while self.hold(*request):
-            await asyncio.sleep(0.01)
+        if self.hold(*request):
+            receive = await _with_body_read(receive)
+            self.held.append(request)
+            while self.hold(*request):
+                await asyncio.sleep(0.005)
         if self.away:
             return await PlainTextResponse("Path not found.", 404)(scope, receive, send)
         lost = self.lose(*request)
@@ -60,20 +67,29 @@ class Line:
         await self.app(scope, receive, pass_on)
 
 
+async def _with_body_read(receive):
+    """A request that has arrived is carried out even if its sender hangs up meanwhile."""
+    messages = [await receive()]
+    while messages[-1].get("more_body"):
+        messages.append(await receive())
+
+    async def again():
+        return messages.pop(0) if messages else await receive()
+
+    return again
+
+
 class Served(ExitStack):
     """A `LocalSite` at `url`. It has that site's attributes too: `admin`, `truth`, `cameras`..."""
 
-    def __init__(self, local, port=0, **uvicorn_options):
+    def __init__(self, local):
         super().__init__()
         self.local = local
         self.line = Line(local.http.app)
-        listener = self.enter_context(socket.create_server(("127.0.0.1", port)))
+        listener = self.enter_context(socket.create_server(("127.0.0.1", 0)))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.port = listener.getsockname()[1]
-        self.url = f"http{'s' * ('ssl_certfile' in uvicorn_options)}://127.0.0.1:{self.port}"
-        config = uvicorn.Config(
-            self.line, lifespan="off", log_config=None, log_level="critical", **uvicorn_options
-        )
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        config = uvicorn.Config(self.line, lifespan="off", log_config=None, log_level="critical")
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -1,0 +1,86 @@
+// A search's cards, one for each visit, under the latest round that brought it a crop. Newest first.
+
+import { arrange, h } from "../lib/dom.js";
+import { count, number } from "../lib/format.js";
+import { visitKeyOf } from "../lib/visits.js";
+import { Card } from "./card.js";
+
+function section(round) {
+  const [summary, cards] = [h("small.grow"), h("div.cards")];
+  const element = h("section.round", { "data-round": round }, h("div.line", {}, h("h2", {}, `Round ${round}`), summary), cards);
+  return { element, summary, cards };
+}
+
+function describe(cards, round) {
+  const crops = cards.reduce((sum, card) => sum + card.visit.length, 0);
+  const earlier = cards.filter((card) => card.visit[0].round < round).length;
+  if (!cards.length) return "No crops";
+  return `${count(crops, "crop")} in ${count(cards.length, "visit")}${earlier ? `, ${number(earlier)} of them from earlier rounds` : ""}`;
+}
+
+export class Rounds {
+  element = h("div.stack");
+  /** In the order in which they are shown. */
+  cards = [];
+  #byVisit = new Map();
+  #sections = new Map();
+  #last = null;
+
+  constructor(search, zoneOf, answer) {
+    this.newCard = ([{ camera }]) => new Card(search, zoneOf(camera), answer);
+    this.element.addEventListener("focusin", () => (this.#last = this.focused));
+  }
+
+  get focused() {
+    const element = document.activeElement.closest(".card");
+    return this.cards.find((card) => card.element === element);
+  }
+
+  /** The latest round's first card that has no answer, or else its first. */
+  get first() {
+    const latest = this.cards.filter((card) => card.element.parentNode === this.cards[0].element.parentNode);
+    return latest.find((card) => card.isOpen) ?? latest[0];
+  }
+
+  cardOf(result) {
+    return this.#byVisit.get(visitKeyOf(result));
+  }
+
+  /** Move the focus by some cards. From anywhere else, it comes back to where it was. */
+  step(by) {
+    const from = this.focused;
+    const to = from ? this.cards[this.cards.indexOf(from) + by] : this.cards.includes(this.#last) ? this.#last : this.first;
+    to?.element.focus();
+  }
+
+  /** Answer the card that has the focus, and go on to the next that has no answer. */
+  answerFocused(verdict) {
+    const card = this.focused;
+    if (!card) return this.step(0);
+    if (card.visit.every((result) => result.verdict)) return;
+    card.give(verdict);
+    (this.cards.slice(this.cards.indexOf(card)).find((each) => each.isOpen) ?? card).element.focus();
+  }
+
+  show(visits, lastRound) {
+    const focused = this.focused;
+    this.#byVisit = new Map(visits.map((visit) => {
+      const card = this.cardOf(visit[0]) ?? this.newCard(visit);
+      card.show(visit);
+      return [visitKeyOf(visit[0]), card];
+    }));
+    const byRound = Map.groupBy(this.#byVisit.values(), (card) => card.visit.at(-1).round);
+    const rounds = [...new Set([lastRound, ...byRound.keys()])].sort((a, b) => b - a);
+    this.#sections = new Map(rounds.map((round) => [round, this.#sections.get(round) ?? section(round)]));
+    this.cards = rounds.flatMap((round) => {
+      const isEarlier = (card) => card.visit[0].round < round;
+      const cards = (byRound.get(round) ?? []).toSorted((a, b) => isEarlier(a) - isEarlier(b));
+      const { summary, cards: holder } = this.#sections.get(round);
+      if (summary.textContent !== describe(cards, round)) summary.textContent = describe(cards, round);
+      arrange(holder, cards.map((card) => card.element));
+      return cards;
+    });
+    arrange(this.element, [...this.#sections.values()].map(({ element }) => element));
+    if (focused && !this.focused) focused.element.focus();
+  }
+}
