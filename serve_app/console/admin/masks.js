@@ -16,7 +16,7 @@ const between = (a, b) => inFrame(a.map((value, axis) => (value + b[axis]) / 2))
 export function maskEditor(picture, onChange) {
   const shapes = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
   const [handles, chooser] = [h("div"), h("div.chips", { role: "group", "aria-label": "Masks" })];
-  const stage = h("div.stage", {}, picture, shapes, handles);
+  const stage = h("div.masking", {}, picture, shapes, handles);
   const add = button("", () => begin(rectangle([0.35, 0.35], [0.65, 0.65]), 0), "Add a mask");
   const remove = button("", removeChosen, "Remove the mask");
   let [masks, chosen] = [[], -1];
@@ -29,7 +29,7 @@ export function maskEditor(picture, onChange) {
   /** Handles come in pairs: a corner, then the middle of the side that follows it. */
   function drawShapes() {
     put(shapes, masks.map((corners, index) =>
-      svg("polygon", { points: corners.join(" "), class: index === chosen && "chosen", "data-index": index })));
+      svg("polygon", { points: corners.join(" "), class: index === chosen && "active", "data-index": index })));
     masks[chosen]?.forEach((corner, index, corners) => {
       [corner, between(corner, corners[(index + 1) % corners.length])].forEach(([x, y], half) =>
         Object.assign(handles.children[2 * index + half].style, { left: `${100 * x}%`, top: `${100 * y}%` }));

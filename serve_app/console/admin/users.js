@@ -66,7 +66,7 @@ export async function usersView({ user: me, site }) {
       ROLES[role].split(":")[0],
       cameras ? some(cameras.toSorted(byName).map(isolated), 4) : "All",
       tokens.length || "None",
-      h("div.actions.start", {}, act("Change", change), act("Tokens", manageTokens), name !== me.name && act("Remove", remove)));
+      h("div.actions.inline", {}, act("Change", change), act("Tokens", manageTokens), name !== me.name && act("Remove", remove)));
   }
 
   function add() {
