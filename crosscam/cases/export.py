@@ -13,9 +13,11 @@ from zoneinfo import ZoneInfo
 
 import jinja2
 
+from crosscam.cases.route_map import route_map
 from crosscam.client.case_models import Case, CaseInfo
 from crosscam.errors import CrosscamError
 from crosscam.images import media_type
+from crosscam.spreadsheets import as_cell
 
 FORMAT_VERSION = 1
 _MATCH_COLUMNS = [
@@ -53,6 +55,7 @@ def _record(case: Case, exported_by: str, files: dict[str, bytes]) -> dict[str, 
         "crosscam_version": version("crosscam"),
         "exported": {"by": exported_by, **_times(datetime.now(UTC), case.zone)},
         **record,
+        "plan": case.plan and {"extent": case.plan.extent, **_crop(files, "plan", case.plan.image)},
         "matches": [
             {
                 "number": number,
@@ -90,15 +93,8 @@ def _table(record: dict[str, Any]) -> str:
     writer.writerow(_MATCH_COLUMNS + _CASE_COLUMNS)
     for match in record["matches"]:
         cells = [match[name] for name in _MATCH_COLUMNS] + [record[name] for name in _CASE_COLUMNS]
-        writer.writerow(map(_cell, cells))
+        writer.writerow(map(as_cell, cells))
     return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")):
-        return "'" + value
-    return value
 
 
 def _report(case: Case, record: dict[str, Any], files: dict[str, bytes]) -> str:
@@ -119,4 +115,4 @@ def _report(case: Case, record: dict[str, Any], files: dict[str, bytes]) -> str:
     environment.filters["data_url"] = data_url
     environment.filters["local"] = local
     environment.filters["clock"] = lambda iso: f"{iso[:10]} {iso[11:19]}"
-    return environment.get_template("report.html").render(record)
+    return environment.get_template("report.html").render(record, route=route_map(case))

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
+from crosscam.client.admin_models import Plan
 from crosscam.client.models import Cost, QueryInfo, Result
 from crosscam.client.site_models import Link
 from crosscam.client.wire import MAX_LIST, Image, Model, Name, Reason, SightingRef
@@ -58,6 +59,8 @@ class Case(CaseInfo):
     """The position of each camera of the search's evidence, when the case was saved."""
     links: list[Link] = Field(default=[])
     """The site model's links between those cameras at that time."""
+    plan: Plan | None = None
+    """The site's floor plan at that time, with its picture."""
 
     def zone_of(self, camera: str | None) -> str:
         """Return the time zone of a camera that the case names, or else the site's."""

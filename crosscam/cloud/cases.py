@@ -62,6 +62,7 @@ class Cases:
             query_image=search.query_image,
             matches=sorted(matches, key=lambda match: match.time),
             zones=zones,
+            plan=self._stores.plan.read(),
         )
         self._place(case, user)
         with self._stores.database.writing():

@@ -74,7 +74,9 @@ def test_a_return_an_hour_later_is_a_second_visit_on_a_corrected_clock(
     open_site, ingest, detector, tmp_path
 ):
     client = open_site(cameras={"a": {"clock_offset_s": 120}})
-    paths = [film(tmp_path / f"20260601T{hour}0200Z.mp4", [(0, RED)], hour / 3) for hour in (10, 11)]
+    paths = [
+        film(tmp_path / f"20260601T{hour}0200Z.mp4", [(0, RED)], hour / 3) for hour in (10, 11)
+    ]
     assert ingest(*paths, "--camera", "a")[0] == 0
     earliest = client.recent_sightings("a")[-1]
     reply = client.search(SearchRequest(sighting=SightingRef(camera="a", id=earliest.id)))

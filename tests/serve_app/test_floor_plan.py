@@ -1,14 +1,17 @@
 import base64
 import io
+import re
+import zipfile
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from cluster.backups import back_up, restore
+from crosscam.client.models import Answers
 from crosscam.cloud.stores import floor_plan
 from crosscam.site_folder import SiteFolder
-from tests.local_site import LocalSite
+from tests.local_site import LocalSite, photo_request
 
 
 def picture(width=400, height=200, colour="white"):
@@ -59,3 +62,34 @@ def test_a_plan_is_bounded_and_a_refused_one_changes_nothing(local, monkeypatch)
     assert upload(local, picture()).status_code == 413
     assert served(local) == kept
     assert [each.action for each in local.admin.audit_entries()] == ["set plan"]
+
+
+def test_a_case_s_report_draws_its_route_on_the_plan_of_its_day(local):
+    west, south, east, north = upload(local, picture()).json()["extent"]
+    first = local.admin.search(photo_request(local.truth))
+    local.admin.answer(first.search_id, Answers(confirm=[each.ref for each in first.results]))
+    case_id = local.admin.save_case(first.search_id, "Route").case_id
+
+    def drawing():
+        archive = zipfile.ZipFile(io.BytesIO(local.admin.export_case(case_id)))
+        svg = re.search("<svg.*</svg>", archive.read("report.html").decode(), re.DOTALL)[0]
+        return svg, archive.read("plan.webp")
+
+    svg, plan = drawing()
+    assert plan == served(local)
+    left, top, width, height = map(float, re.findall(r' (?:x|y|width|height)="([\d.]+)"', svg)[:4])
+    positions = {camera.name: camera.position for camera in local.admin.cameras()}
+    marks = re.findall(r"translate\((.+?),(.+?)\).*?<tspan.*?>(.+?)<", svg, re.DOTALL)
+    assert {name for *_, name in marks} == {first.query.camera, *(r.camera for r in first.results)}
+    for x, y, name in marks:
+        on_plan = (float(x) - left) / width, (float(y) - top) / height
+        expected = np.subtract(positions[name], (west, north)) / (east - west, south - north)
+        assert on_plan == pytest.approx(expected, abs=0.002)
+
+    upload(local, picture(colour="blue"))
+    moves = [{"camera": name, "position": [0, 0]} for name in local.cameras]
+    local.http.patch("/v1/settings/positions", json={"cameras": moves})
+    assert drawing() == (svg, plan)
+    local.http.delete("/v1/plan")
+    assert local.http.get("/v1/plan").status_code == 404
+    assert drawing() == (svg, plan)

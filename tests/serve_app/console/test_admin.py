@@ -197,5 +197,11 @@ def test_cameras_are_placed_on_a_plan_and_the_route_is_drawn_on_it(page, served,
 
     first = served.admin.search(photo_request(served.truth))
     served.admin.answer(first.search_id, Answers(confirm=[each.ref for each in first.results[:3]]))
+    case_id = served.admin.save_case(first.search_id, "Route").case_id
     go(page, f"search/{first.search_id}")
     expect(page.locator(".map:has(.confirmed, .query) image[href]")).to_be_visible()
+    shown = picture.get_attribute("href")
+    served.http.delete("/v1/plan")
+    go(page, f"case/{case_id}")
+    expect(page.get_by_role("heading", name="Route", exact=True)).to_be_visible()
+    expect(picture).to_have_attribute("href", shown)

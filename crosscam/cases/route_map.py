@@ -1,0 +1,75 @@
+"""Where a case's report draws its route: over the floor plan, or else among the cameras."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from crosscam.client.case_models import Case
+
+_WIDTH, _MOST_HEIGHT, _MARGIN = 680, 620, 40
+
+Point = tuple[float, float]
+
+
+@dataclass
+class Stop:
+    """The query, or a confirmed visit."""
+
+    #: "Q", or its place among the visits, as in the console.
+    mark: str
+    camera: str
+    time: datetime
+    #: The numbers that its matches have in the report.
+    matches: list[int] = field(default_factory=list)
+    #: None if its camera had no position.
+    at: Point | None = None
+
+
+@dataclass(frozen=True)
+class RouteMap:
+    """All places are in the drawing's own units, with y downwards."""
+
+    size: Point
+    #: The floor plan's left, top, width and height.
+    plan: tuple[float, float, float, float] | None
+    cameras: list[Point]
+    stops: list[Stop]
+
+
+def route_map(case: Case) -> RouteMap | None:
+    """Return None if no stop of the route has a position."""
+    places: Mapping[str, Point] = {name: at for name, at in case.places.items() if at}
+    stops = _stops(case)
+    if not any(stop.camera in places for stop in stops):
+        return None
+    corners = []
+    if case.plan:
+        west, south, east, north = case.plan.extent
+        corners = [(west, north), (east, south)]
+    xs, ys = zip(*places.values(), *corners, strict=True)
+    left, top, across, down = min(xs), max(ys), max(xs) - min(xs), max(ys) - min(ys)
+    unit = max(across / (_WIDTH - 2 * _MARGIN), down / (_MOST_HEIGHT - 2 * _MARGIN)) or 1.0
+
+    def drawn(point: Point) -> Point:
+        x, y = (point[0] - left - across / 2) / unit, (top - point[1]) / unit
+        return round(x + _WIDTH / 2, 1), round(y + _MARGIN, 1)
+
+    for stop in stops:
+        stop.at = drawn(places[stop.camera]) if stop.camera in places else None
+    plan = None
+    if corners:
+        (x, y), (right, bottom) = map(drawn, corners)
+        plan = x, y, round(right - x, 1), round(bottom - y, 1)
+    size = _WIDTH, round(down / unit + 2 * _MARGIN, 1)
+    return RouteMap(size, plan, [drawn(point) for point in places.values()], stops)
+
+
+def _stops(case: Case) -> list[Stop]:
+    visits: dict[tuple[str, object], Stop] = {}
+    for number, match in enumerate(case.matches, start=1):
+        new = Stop(str(len(visits) + 1), match.camera, match.time)
+        visits.setdefault((match.camera, match.visit), new).matches.append(number)
+    stops = list(visits.values())
+    if case.query.camera and case.query.time:
+        stops.append(Stop("Q", case.query.camera, case.query.time))
+    return sorted(stops, key=lambda stop: stop.time)
