@@ -3,7 +3,7 @@
 from crosscam import notes
 from crosscam.gallery import blobs, recordings
 
-FORMAT = 2
+FORMAT = 3
 FIRST = f"""
 CREATE TABLE backbone (fingerprint TEXT NOT NULL, dimension INTEGER NOT NULL);
 CREATE TABLE sightings (
@@ -27,6 +27,6 @@ UPGRADES = {
         # The start as the erasure gave it, on the corrected clock of its day.
         "ALTER TABLE erased_times ADD COLUMN asked REAL",
         notes.create(),
-        *recordings.UPGRADE,
-    )
+    ),
+    3: recordings.UPGRADE,
 }

@@ -14,10 +14,10 @@ from crosscam.gallery.appearance import CameraAppearance
 from crosscam.gallery.readers import Reader
 from crosscam.search import paper, scoring
 from crosscam.search.batch import Batch
-from crosscam.search.messages import Anchor, Ask, Bids, Count, Describe, Upload
+from crosscam.search.messages import ALWAYS, Anchor, Ask, Bids, Count, Describe, Upload
 from crosscam.search.offers import Ranking, describe, describe_photo
 from crosscam.search.protocol import Gallery, Reply, Request, StaleModelError
-from crosscam.search.score_cache import ScoreCache, View
+from crosscam.search.score_cache import CameraScores, ScoreCache, View
 from crosscam.site_model import SiteModel
 
 
@@ -137,7 +137,13 @@ class Bidder:
             offers, leads = ranking.offers(), ranking.leads()
         bidding = np.bincount(offers["camera"]) > 0
         offers["camera"] = (bidding.cumsum() - 1)[offers["camera"]]
-        return Bids(list(compress(ranking.names, bidding)), offers, leads, scored, complete)
+        unmoved = (
+            ask.leads
+            and ask.reach == ALWAYS
+            and not any(map(CameraScores.contends, scores.values()))
+        )
+        bidders = list(compress(ranking.names, bidding))
+        return Bids(bidders, offers, leads, scored, complete, names if unmoved else ())
 
     def _describe(self, request: Describe, names: Sequence[str]) -> list[Anchor]:
         anchors = []

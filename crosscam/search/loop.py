@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from crosscam.errors import InputError, NotFoundError
 from crosscam.search import target_time
 from crosscam.search.chances import LIKELY, LOOKAHEAD, Chances, Ending, Outlook
-from crosscam.search.messages import BID, LAST, Bids, Upload
+from crosscam.search.messages import ALWAYS, BID, LAST, Ask, Bids, Upload
 from crosscam.search.planner import Planner
 from crosscam.search.protocol import Cameras, Exchange, Reply, Request
 from crosscam.search.query import Query
@@ -162,12 +162,12 @@ class Search:
         if self.asked:
             self.asked, self.missing = set(), set()
         planner.prepare()
+        scouted: list[Bids] = []
         while True:
             scouting = planner.follows_trail and state.scouted < state.wave
             ask = planner.ask(depth, scouting)
             self.asked.update(ask.cameras)
-            replies = self._exchange(ask).replies
-            state.cost.scored += sum(reply.scored for reply in replies)
+            replies, scouted = self._collect(ask, scouted), []
             complete = len(ask.cameras) - len(ask.witnesses) == len(planner.cameras) and all(
                 reply.complete for reply in replies
             )
@@ -175,6 +175,7 @@ class Search:
                 state.wave = LAST_WAVE
             state.scouted = state.wave
             if scouting and planner.adopt([lead for reply in replies for lead in reply.leads]):
+                scouted = replies
                 continue
             names, offers = _merge(replies, depth)
             if complete or self._worth_a_round(offers, count):
@@ -182,6 +183,17 @@ class Search:
                     offers = target_time.closest_first(offers, planner.expected)
                 return _Book(names, offers, complete)
             state.wave += 1
+
+    def _collect(self, ask: Ask, earlier: Sequence[Bids]) -> list[Bids]:
+        """Ask for bids, but not the hosts whose `earlier` ones a new trail cannot change."""
+        moved = ask.focus.keys() | ask.marks.keys()
+        kept = [each for each in earlier if each.unmoved and moved.isdisjoint(each.unmoved)]
+        kept = kept if ask.reach == ALWAYS else []
+        if spared := {name for each in kept for name in each.unmoved}:
+            ask = ask.only([name for name in ask.cameras if name not in spared])
+        replies = self._exchange(ask).replies
+        self.state.cost.scored += sum(reply.scored for reply in replies)
+        return replies + kept
 
     def _worth_a_round(self, offers: np.ndarray, count: int) -> bool:
         """Whether a wave's offers may have the budget, or the next wave is to be asked at once."""

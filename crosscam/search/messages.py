@@ -107,6 +107,9 @@ class Bids:
     #: How many sightings were scored for this reply, and whether all that may be offered are.
     scored: int
     complete: bool
+    #: The cameras that gave this reply, if none of their scores is high enough to be renewed for
+    #: another probe. Outside of an ask's `focus` and `marks`, they would give it again.
+    unmoved: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

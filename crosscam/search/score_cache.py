@@ -53,6 +53,10 @@ class CameraScores:
             self._best = self.scores.item(self.scores.argmax())
         return self._best
 
+    def contends(self) -> bool:
+        """Whether a new probe has some of the scores renewed, even outside the focus."""
+        return self.best() > _CONTENDING
+
 
 #: Rows to score and how many they are, and the array and places that their scores go to.
 _Task = tuple[Piece, int, NDArray[np.float32], slice | NDArray[np.intp]]
@@ -139,7 +143,7 @@ def _resize(
     if old and (old.start, old.stop) == wanted and (old.probe == probe or focus[0] >= focus[1]):
         if old.renewed == probe:
             return old, []
-        if old.best() <= _CONTENDING:
+        if not old.contends():
             old.renewed = probe
             return old, []
         return CameraScores(start, stop, old.scores, old.probe, probe, old.seal), []
@@ -167,7 +171,7 @@ def _contenders(
     Left as they are, strangers among them would outbid matches that the new probe has scored.
     The result holds places in `new`.
     """
-    if gaps == [(new.start, new.stop)] or old.best() <= _CONTENDING:
+    if gaps == [(new.start, new.stop)] or not old.contends():
         return _NO_PLACES
     high = new.scores > _CONTENDING
     for a, b in gaps:

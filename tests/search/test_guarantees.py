@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosscam.records.schema import embeddings, seconds
-from crosscam.search import batch, offers
+from crosscam.search import batch, offers, waves
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
 from crosscam.search.protocol import Exchange
@@ -101,6 +101,21 @@ def test_the_short_cuts_of_large_sites_change_no_upload(row, budget, placed):
         patch.setattr(batch, "_LARGE", 3)
         patch.setattr(batch, "_GATHERED", 2)
         assert uploads() == usual
+
+
+def test_a_trail_spares_the_hosts_that_it_cannot_move_and_changes_no_upload(monkeypatch):
+    monkeypatch.setattr(waves, "_FEWEST", 1)
+    apart, asked = network(1), []
+    exchange = apart.exchange
+    monkeypatch.setattr(apart, "exchange", lambda r: asked.append(len(r.cameras)) or exchange(r))
+    for row in range(10):
+        query = streets().query(row, budget=4, camera=None, time=None)
+        together, alone = network().search(query), apart.search(query)
+        asked.clear()
+        for _ in range(3):
+            assert uploaded(alone.next_round()) == uploaded(together.next_round())
+        _, scouted, with_trail, *_ = asked
+        assert with_trail < scouted == len(apart.names())
 
 
 def test_a_filter_that_excludes_the_best_still_gives_a_full_round():
