@@ -114,7 +114,7 @@ def test_a_trail_spares_the_hosts_that_it_cannot_move_and_changes_no_upload(monk
         asked.clear()
         for _ in range(3):
             assert uploaded(alone.next_round()) == uploaded(together.next_round())
-        _, scouted, with_trail, *_ = asked
+        scouted, with_trail, *_ = asked
         assert with_trail < scouted == len(apart.names())
 
 
