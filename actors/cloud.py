@@ -26,8 +26,8 @@ class CloudActor:
         return self._publication.roster()
 
     @ray.method
-    def model_unless(self, held: str) -> bytes | None:
-        return model_unless(self._folder, held)
+    def model_unless(self, held: str, coming: bool) -> bytes | None:
+        return model_unless(self._folder, held, coming)
 
     @ray.method
     def model_file(self, path: Path) -> bytes:

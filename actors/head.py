@@ -19,5 +19,5 @@ class Head:
             return roster
         return localise(roster, lambda path: ray.get(self._cloud.model_file.remote(path)))
 
-    def model_unless(self, held: str) -> bytes | None:
-        return ray.get(self._cloud.model_unless.remote(held))
+    def model_unless(self, held: str, coming: bool) -> bytes | None:
+        return ray.get(self._cloud.model_unless.remote(held, coming))

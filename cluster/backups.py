@@ -18,6 +18,7 @@ from crosscam.config import CameraConfig, SiteConfig
 from crosscam.database_files import has_content, install, partial_of, require_content, start_partial
 from crosscam.errors import ConflictError, DamagedError, InputError, UnavailableError
 from crosscam.files import using
+from crosscam.gallery import index_files
 from crosscam.site_folder import SiteFolder
 
 FORMAT = 1
@@ -118,6 +119,7 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
 def _install_gallery(path: Path) -> None:
     """The node's keeper may be expiring the gallery that this replaces."""
     with using(path.parent):
+        index_files.delete(path)
         install(path)
 
 

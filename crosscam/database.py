@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from enum import Enum, auto
 from pathlib import Path
 
-from crosscam.database_files import explained, format_of, install, require_content, start_partial
+from crosscam.database_files import connect, explained, format_of, install, start_partial
 from crosscam.errors import DamagedError, InputError
 
 #: A column to put before a value that must leave no copy once it is deleted. SQLite keeps the
@@ -138,9 +138,10 @@ class Database:
         try:
             with explained(path):
                 self._find_or_make(path)
-                self._connection = sqlite3.connect(
-                    path, check_same_thread=False, timeout=_BUSY_MS / 1000
-                )
+                self._connection = connect(path, _BUSY_MS / 1000)
+                if self._loss is Loss.REFUSE:
+                    path.with_suffix(".made").touch(mode=0o600)
+                    path.with_suffix(".broken").unlink(missing_ok=True)
                 self._file = _identity(path)
                 self._connection.executescript(
                     f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {self._synchronous};"
@@ -154,23 +155,19 @@ class Database:
         """A new file appears whole or not at all, so one that is blank can only be damaged."""
         made = path.with_suffix(".made")
         if path.exists():
-            require_content(path)
-        elif self._loss is Loss.REFUSE and made.exists():
+            return
+        if self._loss is Loss.REFUSE and made.exists():
             raise DamagedError(
                 f"{path} is missing: run `crosscam restore BACKUP SITE`,"
                 f" or delete {made.name} beside it to start an empty one"
             )
-        else:
-            with closing(sqlite3.connect(start_partial(path))) as new:
-                new.executescript(
-                    "PRAGMA journal_mode = MEMORY;"
-                    f"BEGIN; {self._schema}; PRAGMA user_version = 1; COMMIT;"
-                )
-                self._upgrade(new)
-            install(path)
-        if self._loss is Loss.REFUSE:
-            made.touch(mode=0o600)
-            path.with_suffix(".broken").unlink(missing_ok=True)
+        with closing(sqlite3.connect(start_partial(path))) as new:
+            new.executescript(
+                "PRAGMA journal_mode = MEMORY;"
+                f"BEGIN; {self._schema}; PRAGMA user_version = 1; COMMIT;"
+            )
+            self._upgrade(new)
+        install(path)
 
     def _upgrade(self, connection: sqlite3.Connection) -> None:
         if format_of(connection) == self._version:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from crosscam.errors import DamagedError, StorageFullError
@@ -24,6 +24,18 @@ def require_content(path: Path) -> None:
     """Refuse a store's file that is blank, or is no database."""
     if not has_content(path):
         raise _damaged(path, "it is empty" if path.exists() else "it is gone")
+
+
+def connect(path: Path, timeout_s: float) -> sqlite3.Connection:
+    """Open a store's file for several threads, or refuse it as `require_content` does."""
+    if path.stat().st_size:
+        with ExitStack() as stack, explained(path):
+            connection = sqlite3.connect(path, check_same_thread=False, timeout=timeout_s)
+            stack.callback(connection.close)
+            if format_of(connection) > 0:
+                stack.pop_all()
+                return connection
+    raise _damaged(path, "it is empty")
 
 
 def partial_of(path: Path) -> Path:

@@ -75,6 +75,11 @@ class SiteFolder:
         return self.path / "run"
 
     @property
+    def coming_model_file(self) -> Path:
+        """Holds a new site model while the cameras get ready for it."""
+        return self.run_dir / "coming-model.npz"
+
+    @property
     def url_file(self) -> Path:
         """Holds the site's address while it is running."""
         return self.run_dir / "url"

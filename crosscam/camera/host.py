@@ -1,12 +1,11 @@
 """The cameras of one process, with the backbone and the bidder that they share."""
 
 import ctypes
-import hashlib
 import logging
 import resource
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import Any
 
@@ -15,15 +14,15 @@ import numpy as np
 from crosscam.backbones import Backbone, load_backbone
 from crosscam.camera.camera import Camera
 from crosscam.camera.messages import Answer, Failures
-from crosscam.camera.requests import LoadModel, Operation
+from crosscam.camera.requests import LoadModel, Operation, PrepareModel
 from crosscam.camera.roster import Roster
+from crosscam.camera.site_models import FetchModel, SiteModels
 from crosscam.camera.uplink import uplink_delay_s
 from crosscam.errors import CrosscamError, DamagedError, UnavailableError
 from crosscam.gallery.durable import DurableGallery
 from crosscam.search.bidder import Bidder
 from crosscam.search.messages import Describe
 from crosscam.search.protocol import Reply, Request, StaleModelError
-from crosscam.site_model import SiteModel
 
 _LONGEST_SWEEP_S = 60.0
 _NOT_OPEN = UnavailableError("its gallery is not open yet")
@@ -34,13 +33,11 @@ log = logging.getLogger(__name__)
 class CameraHost:
     """Thread-safe. A camera that cannot be opened is down, and the others work on."""
 
-    def __init__(self, name: str, fetch_model: Callable[[str], bytes | None]) -> None:
-        """`fetch_model(held)` is as `crosscam.cloud.publication.model_unless`."""
-        # Each gallery keeps six files open.
+    def __init__(self, name: str, fetch_model: FetchModel) -> None:
+        # Each gallery keeps nine files open.
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**20), most_files))
         self.name = name
-        self._fetch_model = fetch_model
         self._cameras: dict[str, Camera] = {}
         self._galleries: dict[str, DurableGallery] = {}
         self._problems: Failures = {}
@@ -48,10 +45,10 @@ class CameraHost:
         self._roster: Roster | None = None
         self._backbone: Backbone | None = None
         self._lock = threading.RLock()
-        self._switching, self._model_digest = threading.Lock(), ""
+        self._models = SiteModels(self._bidder, fetch_model)
         self._closed = False
         self._sweep_now = threading.Event()
-        self.load_model()
+        self._models.load()
 
     def configure(self, roster: Roster) -> None:
         """Open and close cameras until this host has those that `roster` gives it."""
@@ -74,13 +71,6 @@ class CameraHost:
         """Return the cameras that are open."""
         return list(self._cameras)
 
-    def load_model(self) -> None:
-        """Take up the model that is in use. That regroups every gallery, so it is done once."""
-        with self._switching:
-            if (content := self._fetch_model(self._model_digest)) is not None:
-                self._bidder.set_model(SiteModel.from_bytes(content) if content else None)
-                self._model_digest = hashlib.sha256(content).hexdigest()
-
     def answer(self, request: Request[Reply]) -> Answer[Reply]:
         """Return the reply of the cameras that can answer, and why each of the others cannot."""
         cameras = [camera for name in request.cameras if (camera := self._cameras.get(name))]
@@ -91,7 +81,9 @@ class CameraHost:
             if isinstance(request, Operation):
                 reply = _operate(request, cameras, failures)
             elif isinstance(request, LoadModel):
-                self.load_model()
+                self._models.load()
+            elif isinstance(request, PrepareModel):
+                self._models.prepare()
             else:
                 reply = self._search(request, cameras, failures)
         except CrosscamError as error:
@@ -135,7 +127,7 @@ class CameraHost:
         try:
             return self._bidder.answer(request)
         except StaleModelError:
-            self.load_model()
+            self._models.load()
             return self._bidder.answer(request)
 
     def _bids_alone(self, request: Request[Any], camera: Camera, failures: Failures) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crosscam.camera.messages import Erased, Erasure
 from crosscam.files import alone, using
+from crosscam.gallery import index_files
 from crosscam.gallery.durable import DurableGallery
 from crosscam.gallery.store import DELETE_BATCH, GalleryStore
 from crosscam.notes import LAST_ERASURE
@@ -41,8 +42,11 @@ def expire_closed(camera_dir: Path, retention_s: float, uptime: Uptime | None) -
                 while rows := store.oldest_rows(clock.cutoff(retention_s), DELETE_BATCH):
                     store.delete(rows)
                 store.scrub()
+        else:
+            index_files.delete(path)
     except Exception as error:  # A damaged page that SQLite accepts can raise anything.
         log.error("the sightings in %s cannot expire: %s", camera_dir, error)
+        index_files.delete(camera_dir / GALLERY_FILE)
 
 
 def last_erasure_of_unused(path: Path) -> str | None:
@@ -56,6 +60,8 @@ def erase_unused(path: Path, clock_offset_s: float, erasure: Erasure, dry_run: b
     """Erase from the gallery at `path`, if it is still there, whichever backbone made it."""
     spool = Spool(path.parent)
     if not path.exists():
+        if not dry_run:
+            index_files.delete(path)
         return Erased(erasure.on_spool(spool, clock_offset_s, dry_run), erasure.clock_offset_s)
     with using(path.parent):
         with _opened(path) as store:

@@ -40,6 +40,13 @@ class LongOperation(Operation[Value]):
     timeout_s = 300.0
 
 
+class PrepareModel(Request[None]):
+    """Regroup the galleries for the site model that is coming, while rounds use the present one."""
+
+    lane = Lane.OTHER
+    timeout_s = LongOperation.timeout_s
+
+
 class LoadModel(Request[None]):
     """Take up the site model that is in use now, and not in the next round."""
 

@@ -163,6 +163,10 @@ class Network:
         missing = [name for name in self.names() if name not in tables]
         return pa.concat_tables(filled) if filled else None, missing
 
+    def prepare_model(self) -> None:
+        """Wait until every host that answers is ready for the coming model."""
+        self._send(requests.PrepareModel(tuple(self.each(requests.Ping(self.names())))))
+
     def load_model(self) -> None:
         """Have every host take up the model in use. One that is away does when next asked."""
         self._send(requests.LoadModel(self.names()))

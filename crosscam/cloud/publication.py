@@ -36,9 +36,12 @@ class Publication:
         return latest[1]
 
 
-def model_unless(folder: SiteFolder, held: str) -> bytes | None:
-    """Return the site model's file, empty if there is none; or None if `held` is its SHA-256."""
+def model_unless(folder: SiteFolder, held: str, coming: bool) -> bytes | None:
+    """Return the file of the site model in use, or of the `coming` one.
+
+    It is empty if there is no such model, and None if `held` is its SHA-256.
+    """
     content = b""
     with suppress(FileNotFoundError):
-        content = folder.model_file.read_bytes()
+        content = (folder.coming_model_file if coming else folder.model_file).read_bytes()
     return None if hashlib.sha256(content).hexdigest() == held else content

@@ -95,7 +95,10 @@ class GalleryIndex:
         ), order
 
     def insert(self, new: Rows) -> None:
-        """Add at least one row, sorted by time and then key, whose vectors are in their slots."""
+        """Add at least one row, sorted by time and then key, whose vectors are in their slots.
+
+        The arrays are the index's from then on.
+        """
         with self._writing:
             self._last_arrival = max(self._last_arrival, float(new.arrivals.max()))
             if not self._count:
@@ -156,13 +159,17 @@ class GalleryIndex:
             self._publish()
 
     def _fill(self, rows: Rows) -> None:
-        values: list[np.ndarray] = [*rows]
+        """Take the first rows as they are, without a copy."""
+        filled = {}
         for appearance in self._groups:
-            groups, renewed = grouping.group(rows, self._slots.vectors, appearance, None)
-            values += groups
+            filled[appearance], renewed = grouping.group(
+                rows, self._slots.vectors, appearance, None
+            )
         if appearance:
-            self._slots.save_groups(rows, groups, appearance, renewed)
-        self._commit(0, values)
+            self._slots.save_groups(rows, filled[appearance], appearance, renewed)
+        self._rows, self._groups, self._count = rows, filled, len(rows.keys)
+        self._changes += 1
+        self._publish()
 
     def _rewrite(self, changed: NDArray[np.intp], order: NDArray[np.intp], new: Rows) -> None:
         """Replace the rows from the first of `changed`, the places where rows come or have gone.

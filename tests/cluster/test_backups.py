@@ -1,6 +1,8 @@
 import shutil
 from datetime import datetime
 
+from crosscam.camera.messages import Erasure
+from crosscam.camera.removed import erase_unused, expire_closed
 from crosscam.client.site_models import EraseRequest
 from crosscam.client.wire import SightingRef
 from crosscam.config import CameraConfig
@@ -70,6 +72,33 @@ def test_backups_and_erasures_reach_a_removed_camera(crosscam, folder, tmp_path)
     crosscam("camera", "add", tmp_path / "new", "yard")
     with opened(SiteFolder(tmp_path / "new"), "yard") as yard:
         assert len(yard.gallery.index) == 4
+
+
+def test_an_index_is_not_backed_up_and_does_not_outlast_its_store(crosscam, folder, tmp_path):
+    def indexes(site):
+        return sorted(path.suffix for path in site.rglob("gallery.*") if "sqlite" not in path.name)
+
+    def index_both():
+        sizes(folder)
+        assert indexes(folder.path) == [".records"] * 2 + [".vectors"] * 2
+
+    index_both()
+    crosscam("backup", folder.path, tmp_path / "copy")
+    crosscam("restore", tmp_path / "copy", folder.path, "--replace")
+    assert indexes(tmp_path / "copy") == indexes(folder.path) == []
+
+    index_both()
+    folder.gallery_file("gate").unlink()
+    folder.gallery_file("pier").unlink()
+    expire_closed(folder.camera_dir("gate"), 1000, None)
+    erase_unused(folder.gallery_file("pier"), 0, Erasure(ids=("s0",)), dry_run=False)
+    assert indexes(folder.path) == []
+
+    index_both()
+    for camera in ("gate", "pier"):
+        folder.gallery_file(camera).write_bytes(b"")
+        expire_closed(folder.camera_dir(camera), 1000, None)
+    assert indexes(folder.path) == []
 
 
 def test_a_removed_camera_s_node_that_is_gone_stops_no_backup(crosscam, folder, tmp_path):

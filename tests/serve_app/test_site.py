@@ -1,6 +1,7 @@
 import pytest
 
 from crosscam.errors import InputError
+from crosscam.gallery import grouping
 from crosscam.site_model import SiteModel
 from tests.local_site import names, photo_request
 
@@ -20,6 +21,27 @@ def test_a_new_model_reaches_every_replica_and_open_searches(local):
     assert other.get_search(first.search_id).model_version == info.version
     assert other.site().model == info
     assert info.links
+
+
+def test_rounds_use_the_old_model_until_every_camera_is_ready_for_the_new(local, monkeypatch):
+    model = SiteModel.load(local.folder.model_file)
+    content = model.model_copy(update={"sightings": model.sightings + 1}).to_bytes()
+    group, read, rounds, reads = grouping.group, SiteModel.from_bytes, [], []
+
+    def search_meanwhile(*arguments):
+        reply = local.admin.search(photo_request(local.truth))
+        rounds.append((local.admin.get_search(reply.search_id).model_version, reply.missing))
+        return group(*arguments)
+
+    monkeypatch.setattr(grouping, "group", search_meanwhile)
+    monkeypatch.setattr(SiteModel, "from_bytes", lambda data: reads.append(1) or read(data))
+    info = local.cloud.models.load("admin", content)
+    reply = local.admin.search(photo_request(local.truth))
+
+    assert rounds == [(model.version, [])] * len(local.cameras)
+    assert local.admin.get_search(reply.search_id).model_version == info.version != model.version
+    assert len(reads) <= len(local.cameras) + 3, "each host reads it once"
+    assert not local.folder.coming_model_file.exists()
 
 
 def test_a_damaged_model_or_another_backbones_is_refused_and_the_old_one_stays(local):

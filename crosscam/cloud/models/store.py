@@ -151,6 +151,8 @@ class ModelStore:
         self, user: str, action: str, content: bytes, version: str | None, **details: object
     ) -> None:
         with self._changing:
+            if content:
+                self._prepare_cameras(content)
             record, old, files = self.record(), self._unless_damaged(), {}
             if old and old.version != version:
                 record.since[old.version], record.previous = self._since(old, record), old.version
@@ -167,6 +169,16 @@ class ModelStore:
             with _replacing(files):
                 self._audit.record(user, action, version=version, replaced=_version(old), **details)
         self._network.load_model()
+
+    def _prepare_cameras(self, content: bytes) -> None:
+        """A large gallery takes longer to regroup than a round may wait."""
+        path = self._network.folder.coming_model_file
+        try:
+            with _replacing({path: content}):
+                pass
+            self._network.prepare_model()
+        finally:
+            path.unlink(missing_ok=True)
 
     def _stored_record(self) -> Record | None:
         try:
