@@ -92,7 +92,7 @@ def main(
             "Camera memory: bytes a sighting",
             memory / (CITY.sightings - SHORT_HISTORY),
             "the limit",
-            350,
+            100,
             ("<=", 1),
         ),
         *traffic(sent),
@@ -160,8 +160,9 @@ def hnsw_indexes(dataset: Dataset, questions: Questions) -> dict[str, Timing]:
 
 
 def camera_memory(site: LaunchedSite) -> int:
-    """Return the bytes that the camera actors hold privately."""
-    return sum(process.memory_full_info().uss for process in processes(site)["camera"])
+    """Return the bytes that the camera actors must keep resident. Mapped files are left out."""
+    held = (process.memory_info() for process in processes(site)["camera"])
+    return sum(memory.rss - memory.shared for memory in held)
 
 
 def bytes_until_found(site: LaunchedSite, questions: Questions) -> tuple[int, int, float]:
