@@ -161,8 +161,8 @@ class SiteModel(BaseModel):
     def numbers(self, cameras: Iterable[str]) -> NDArray[np.intp]:
         return np.fromiter(map(self._numbers.get, cameras, repeat(len(self.cameras))), np.intp)
 
-    def lens(self, camera: str | None) -> CameraAppearance:
-        return self.appearance.lens(self.number(camera))
+    def appearance_at(self, camera: str | None) -> CameraAppearance:
+        return self.appearance.at(self.number(camera))
 
     def density(
         self, source: str, target: str, delays: np.ndarray, table: Table = "mixture"

@@ -91,7 +91,7 @@ class Sample:
         return np.unique(firsts, return_inverse=True)[1]
 
     def looks(self, appearance: Appearance) -> NDArray[np.float32]:
-        parts = [appearance.lens(c).looks(self.vectors[rows]) for c, rows in enumerate(self.slices)]
+        parts = [appearance.at(c).looks(self.vectors[rows]) for c, rows in enumerate(self.slices)]
         return np.concatenate(parts)
 
     def passages(

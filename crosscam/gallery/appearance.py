@@ -52,6 +52,6 @@ class Appearance(BaseModel):
     #: The usual cosine of two looks of one visit.
     visit_cosine: float
 
-    def lens(self, camera: int) -> CameraAppearance:
+    def at(self, camera: int) -> CameraAppearance:
         mean = self.means[camera]
         return CameraAppearance(mean, self.projection, self.variances, self.visit_threshold)

@@ -29,7 +29,9 @@ class _ByCamera(dict[str, tuple[int, CameraAppearance | None]]):
 
     def __missing__(self, name: str) -> tuple[int, CameraAppearance | None]:
         model = self.model
-        return self.setdefault(name, (model.number(name), model.lens(name)) if model else (0, None))
+        return self.setdefault(
+            name, (model.number(name), model.appearance_at(name)) if model else (0, None)
+        )
 
 
 class Bidder:

@@ -155,7 +155,7 @@ def _fit_of_trail(
 ) -> list[float]:
     """Return the pooled leads' cosine with the query, their agreement, and both commonnesses."""
     looks = np.array([origin.vector, *(lead.vector for lead, _ in leads)], np.float32)
-    own, *others = model.lens(None).commonness(looks)
+    own, *others = model.appearance_at(None).commonness(looks)
     if not leads:
         return [0, 1, own, own]
     weights = probability(np.array([score for _, score in leads]))

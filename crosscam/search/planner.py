@@ -79,7 +79,7 @@ class Planner:
                 f"the query has {len(vector)} numbers, but the site's embeddings have "
                 f"{self._model.dimension}; embed it with the site's backbone"
             )
-        vector = model.lens(query.camera).looks(vector) if model else vector
+        vector = model.appearance_at(query.camera).looks(vector) if model else vector
         photo = Anchor(camera=query.camera, time=query.time, vector=vector.astype(np.float16))
         if model and query.time is not None and query.camera and query.camera in self._names:
             for reply in self._exchange(
@@ -98,7 +98,7 @@ class Planner:
             return anchor.model_copy(update={"embedding": None})
         if source := state.source:
             model = self.scorer
-            look = model.lens(ref.camera).looks(source.vector) if model else source.vector
+            look = model.appearance_at(ref.camera).looks(source.vector) if model else source.vector
             return source.model_copy(update={"vector": look.astype(np.float16)})
         if described.missing:
             raise UnavailableError(f"camera {ref.camera!r} did not answer")

@@ -60,7 +60,7 @@ def features(model: SiteModel, probe: Probe, batch: Batch) -> list[np.ndarray]:
     """Return each of the site model's `FEATURES` for the rows, as an array or as one number."""
     likeness, log_sizes = _likeness(model, probe, batch)
     gap, commonness = likeness - 1, batch.column("commonness")
-    own_commonness = model.lens(None).commonness(probe.vector.astype(np.float32))
+    own_commonness = model.appearance_at(None).commonness(probe.vector.astype(np.float32))
     prior, same_camera, *rest = np.array([0, 0, probe.support, probe.sureness, 1], np.float32)
     if model.movement and probe.waypoints:
         prior = _log_prior(model.movement, probe, batch)
