@@ -66,7 +66,8 @@ def test_a_plan_is_bounded_and_a_refused_one_changes_nothing(local, monkeypatch)
 
 def test_a_case_s_report_draws_its_route_on_the_plan_of_its_day(local):
     west, south, east, north = upload(local, picture()).json()["extent"]
-    first = local.admin.search(photo_request(local.truth))
+    request = photo_request(local.truth)
+    first = local.admin.search(request)
     local.admin.answer(first.search_id, Answers(confirm=[each.ref for each in first.results]))
     case_id = local.admin.save_case(first.search_id, "Route").case_id
 
@@ -80,7 +81,7 @@ def test_a_case_s_report_draws_its_route_on_the_plan_of_its_day(local):
     left, top, width, height = map(float, re.findall(r' (?:x|y|width|height)="([\d.]+)"', svg)[:4])
     positions = {camera.name: camera.position for camera in local.admin.cameras()}
     marks = re.findall(r"translate\((.+?),(.+?)\).*?<tspan.*?>(.+?)<", svg, re.DOTALL)
-    assert {name for *_, name in marks} == {first.query.camera, *(r.camera for r in first.results)}
+    assert {name for *_, name in marks} == {request.camera, *(r.camera for r in first.results)}
     for x, y, name in marks:
         on_plan = (float(x) - left) / width, (float(y) - top) / height
         expected = np.subtract(positions[name], (west, north)) / (east - west, south - north)

@@ -81,7 +81,7 @@ export async function cameraView({ site, argument: name, signal }) {
     [switcher.hidden, take.hidden, address.hidden] = [!source, !isStream(), source in SOURCES];
     switcher.classList.toggle("primary", paused);
     put(switcher, paused ? "Start recording" : "Pause");
-    patch(advice, source && paused ? [notice("info", "This camera stores nothing yet. Mask what it must not record, then start it.")] : []);
+    patch(advice, source && paused ? [notice("info", "This camera is paused, and stores nothing. Mask what it must not record, then start it.")] : []);
     patch(about, [facts("list", [
       ["Source", settings.address ?? SOURCES[source] ?? "None: sightings are sent to it"],
       source === "url" && ["Password", settings.has_password ? "Stored" : "None"],
@@ -136,10 +136,9 @@ export async function cameraView({ site, argument: name, signal }) {
       h("div.grow", {}, h("a", { href: "#/cameras" }, "All cameras"), h("h1", { title: name }, h("bdi", {}, name))),
       h("div.actions", {}, button(".quiet", remove, "Remove"), switcher)),
     h("div.page.columns", {},
-      h("div.stack", {}, advice, panel("Privacy masks", take,
+      h("div.stack", {}, advice, panel("Privacy masks", [take, discard, keep],
         editor.stage, frameNote, editor.tools,
-        h("small", {}, "Drag across the frame to draw a mask. Move a corner by dragging it or with the arrow keys; Delete takes it out, and a small dot adds one."),
-        h("div.actions", {}, discard, keep))),
+        h("small", {}, "Drag across the frame to draw a mask. Move a corner by dragging it or with the arrow keys; Delete takes it out, and a small dot adds one."))),
       h("aside.stack", {},
         panel("Health", null, healthBox),
         panel("Settings", null, about, h("div.actions", {}, button("", changeZone, "Change zone"), address)))),

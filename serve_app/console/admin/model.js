@@ -19,16 +19,16 @@ export async function modelView({ site: { zone }, signal }) {
     toRow: ({ camera, offset_s, since }) => row(h("bdi", {}, camera), clockOffset(offset_s), since ? moment(since, zone) : "The start"),
   });
   const links = pagedTable({
-    label: "Links", headers: ["From", "To", "Share of its matches", "Usual delay"], none: "No links are known.", size: 20,
+    label: "Links", headers: ["Seen at", "Also seen at", "Share of its matches", "Usually"], none: "No links are known.", size: 20,
     toRow: ({ source, target, share, delay_s }) =>
-      row(h("bdi", {}, source), h("bdi", {}, target), `${Math.round(100 * share)}%`, `${delay_s < 0 ? "−" : ""}${duration(delay_s)}`),
+      row(h("bdi", {}, source), h("bdi", {}, target), `${Math.round(100 * share)}%`, `${duration(delay_s)} ${delay_s < 0 ? "earlier" : "later"}`),
     textOf: ({ source, target }) => `${source}\n${target}`,
   });
   const fit = button(".primary", () => busy(fit, fitNow, (error) => put(outcome, notice("error", error.message))), "Fit now");
   const resume = button("", () => busy(resume, () => send("POST", "/resume")), "Resume self-fitting");
   const back = button("", () => confirmFirst("Put back the model before?", `Searches use it at once, open ones too. ${PAUSES}`,
     "Put back", (cancel) => send("POST", "/put-back", cancel)), "Roll back");
-  const drop = button(".quiet", () => confirmFirst("Drop the site model?", `Searches go by appearance alone, and state no probabilities. ${PAUSES}`,
+  const drop = button("", () => confirmFirst("Drop the site model?", `Searches go by appearance alone, and state no probabilities. ${PAUSES}`,
     "Drop model", (cancel) => send("DELETE", "", cancel)), "Drop");
 
   async function send(method, ending, cancel) {

@@ -131,7 +131,7 @@ export async function planView() {
   const body = h("div.stack");
   const chooser = h("input", { type: "file", accept: "image/png,image/jpeg,image/webp", hidden: true, onchange: () => busy(upload, send) });
   const upload = button("", () => chooser.click());
-  const remove = button(".quiet", () => confirmFirst("Remove the floor plan?", "The cameras keep their positions, and saved cases keep their maps.",
+  const remove = button("", () => confirmFirst("Remove the floor plan?", "The cameras keep their positions, and saved cases keep their maps.",
     "Remove plan", (signal) => call("DELETE", PLAN, undefined, { signal }).then(load)), "Remove");
 
   async function send() {

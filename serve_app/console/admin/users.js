@@ -18,7 +18,7 @@ const LIMITABLE = ["operator", "ingest"];
 
 /** Return `{content, read}` for a role and its cameras. No limit has to be chosen in so many words. */
 function rightsFields(names, { role = "operator", cameras }) {
-  const chosen = new Set(cameras ?? []);
+  const chosen = new Set(cameras?.toSorted(byName));
   const roles = h("select", { onchange: draw }, Object.entries(ROLES).map(([value, text]) => h("option", { value, selected: value === role }, text)));
   const only = h("input", { type: "checkbox", checked: Boolean(cameras), onchange: draw });
   const option = h("label.option", {}, only, "Only some cameras", h("small", {}, "To this user, the others do not exist."));

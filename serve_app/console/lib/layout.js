@@ -76,11 +76,11 @@ export function layout(cameras, links, corners = []) {
   const useGiven = corners.length > 0 || given.length * 2 >= cameras.length;
   const points = useGiven ? new Map(given.map(({ name, position: [x, y] }) => [name, [x, -y]])) : byLinks(links);
   const rest = cameras.filter((camera) => !points.has(camera.name));
-  const onPlan = rest.length ? "Cameras below the plan are not placed" : "Floor plan";
+  const onPlan = rest.length ? "Below the plan: not placed" : "Floor plan";
   const basis = corners.length ? onPlan : useGiven ? "Given positions" : points.size ? "Laid out from learned links" : "No positions known";
 
   const [left, top, right, bottom] = bounds([...points.values(), ...corners]);
-  const across = Math.ceil(Math.sqrt(cameras.length * 1.5));
+  const across = Math.max(Math.ceil(Math.sqrt(cameras.length * 1.5)), corners.length ? 8 : 0);
   const step = (Math.max(right - left, bottom - top) || 1) / across;
   rest.forEach(({ name }, index) =>
     points.set(name, [left + step * (index % across), bottom + step * (1 + Math.floor(index / across))]));

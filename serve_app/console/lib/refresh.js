@@ -16,13 +16,16 @@ export async function keepFresh(everyMs, signal, work, report) {
   }
 }
 
+const holdsNoText = (element) => element.childNodes.length === element.children.length;
+const sameBox = (a, b) => holdsNoText(a) && holdsNoText(b) && a.cloneNode().isEqualNode(b.cloneNode());
+
 /** Give `element` these children, but leave alone those that are the same, with their focus. */
 export function patch(element, children) {
   const old = [...element.children];
   children.forEach((child, index) => {
     const before = old[index];
     if (!before) element.append(child);
-    else if (child.tagName === "TR") patch(before, [...child.children]);
+    else if (sameBox(before, child)) patch(before, [...child.children]);
     else if (!before.isEqualNode(child)) before.replaceWith(child);
   });
   for (const rest of old.slice(children.length)) rest.remove();

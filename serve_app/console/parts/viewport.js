@@ -7,7 +7,7 @@ import { arrowStep, drag } from "../lib/gestures.js";
 import { bounds } from "../lib/layout.js";
 import { iconButton } from "./widgets.js";
 
-const MARGIN = 28;
+const [MARGIN, PLAN_MARGIN] = [36, 16];
 const ZOOM = 1.6;
 let fetched = {};
 
@@ -77,7 +77,8 @@ export class Viewport {
   /** The view that takes in these points. */
   fitting(points) {
     const [left, top, right, bottom] = bounds(points);
-    const scale = Math.min((this.size[0] - 2 * MARGIN) / (right - left), (this.size[1] - 2 * MARGIN) / (bottom - top), 1e9);
+    const [across, down] = this.size.map((side) => side - 2 * (this.#corners.length ? PLAN_MARGIN : MARGIN));
+    const scale = Math.min(across / (right - left), down / (bottom - top), 1e9);
     return { centre: [(left + right) / 2, (top + bottom) / 2], scale };
   }
 

@@ -1,6 +1,7 @@
 """The admin's pages."""
 
 import io
+import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -122,10 +123,8 @@ def test_the_model_is_dropped_and_rolled_back(page, served, accessible):
 
 
 def test_the_cameras_page_refreshes_and_pages_through_a_thousand(page, served):
-    cameras = [
-        served.http.get("/v1/cameras").json()[0] | {"name": f"c{n}", "position": [n % 40, n // 40]}
-        for n in range(1000)
-    ]
+    (real,) = served.http.get("/v1/cameras", params={"name": served.cameras[1]}).json()
+    cameras = [real | {"name": f"c{n}", "position": [n % 40, n // 40]} for n in range(1000)]
     page.route("**/v1/cameras", lambda route: route.fulfill(json=cameras))
     page.clock.install()
     go(page, "cameras")
@@ -156,7 +155,10 @@ def test_masks_are_drawn_by_keyboard_and_outlast_a_visit_elsewhere(page, served,
     ):
         page.keyboard.press(key)
     go(page, "cameras")
-    expect(page.get_by_role("heading", name="Cameras")).to_be_visible()
+    expect(page.locator("tbody .tag.good")).to_have_text(["Healthy"] * len(served.cameras))
+    model = page.get_by_role("region", name="Site model")
+    expect(model).to_contain_text(f"Scored {served.admin.site().model.check.score:.3f}")
+    expect(model.locator("time")).to_have_text(re.compile(r"\d+ (s|min)"))
     accessible(page)
     page.get_by_role("link", name=f"Set up {camera}").click()
     press(page, "Mask 1")
