@@ -49,8 +49,8 @@ function askToSignIn(message) {
 
 async function open(user) {
   if (!["admin", "operator"].includes(user.role)) throw refusal("The console is for operators and admins.");
-  session = { user, site: await get("/v1/site") };
   actFor(user.name);
+  session = { user, site: await get("/v1/site") };
   Search.sendLeftOvers().catch((error) => toast(`An answer was not saved. ${error.message}`, "error"));
 }
 

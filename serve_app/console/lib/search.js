@@ -75,7 +75,7 @@ export class Search {
 
   /** Give results a verdict; null takes theirs back. Call `send` afterwards. */
   answer(results, verdict) {
-    const changing = results.filter((result) => result.verdict !== verdict);
+    const changing = results.filter((result) => result.verdict !== verdict && this.#byKey.has(result.key));
     if (!changing.length) return;
     this.#history = [...this.#history, { verdict, before: changing.map((result) => [result.key, result.verdict]) }].slice(-MOST_UNDOS);
     this.#give(changing.map((result) => [result, verdict]));
@@ -159,6 +159,10 @@ export class Search {
   }
 
   async #sendAll() {
+    if (this.failure) {
+      this.failure = null;
+      this.#changed();
+    }
     try {
       while (this.#unsent.size) await this.#sendBatch([...this.#unsent]);
     } catch (error) {
@@ -178,7 +182,6 @@ export class Search {
       if (info) result.stored = entry.verdict;
       if (result?.stored === entry.verdict && this.#unsent.get(key) === entry) this.#unsent.delete(key);
     }
-    this.failure = null;
     this.#changed();
   }
 

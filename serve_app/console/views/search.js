@@ -39,6 +39,12 @@ function listenForKeys(actions, signal) {
   }, { signal });
 }
 
+/** Whether a visit is confirmed, or has no answer and is likely. */
+function isOnTrail(visit) {
+  const verdict = verdictOf(visit);
+  return verdict === "confirmed" || (verdict === null && probabilityOf(visit) >= LIKELY);
+}
+
 function savingState(search) {
   if (!search.unsentCount) return "All answers saved";
   return search.failure ? "Not saved" : isAway() ? "Not saved yet" : "Saving…";
@@ -111,7 +117,7 @@ export async function searchView({ user, argument, signal }) {
   function draw() {
     const round = search.last_round;
     const visits = visitsOf(search.results);
-    const onTrail = visits.filter((visit) => (verdictOf(visit) ?? (probabilityOf(visit) >= LIKELY && "confirmed")) === "confirmed");
+    const onTrail = visits.filter(isOnTrail);
     const stops = stopsOf(search, onTrail);
     const confirmed = stops.filter((each) => each.kind === "confirmed").length;
     const found = { confirmed, likely: onTrail.length - confirmed };

@@ -84,10 +84,12 @@ def accessible():
     """`accessible(page)` has axe-core check the page as it is, in the light and the dark theme."""
 
     def check(page):
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(Axe().axe_script)
         for scheme, rules in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
             page.emulate_media(color_scheme=scheme)
             options = {"resultTypes": ["violations"], **rules}
-            found = Axe().run(page, options=options).response["violations"]
+            found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
             serious = [each for each in found if each["impact"] in ("serious", "critical")]
             assert [(each["id"], each["nodes"][0]["html"][:200]) for each in serious] == [], scheme
 

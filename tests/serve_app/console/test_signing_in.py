@@ -36,6 +36,11 @@ def test_an_expired_sign_in_loses_nothing_typed(page, served, accessible):
     ]
 
     expire_sessions(served)
+    page.get_by_role("link", name="Cases").click()
+    expect(page.get_by_text("Your session has ended")).to_be_visible()
+    page.goto(served.link())
+    expect(page.get_by_role("heading", name="New search")).to_be_visible()
+    expire_sessions(served)
     press(page, "Sign out")
     expect(page.get_by_role("heading", name="Sign in to crosscam")).to_be_visible()
 
