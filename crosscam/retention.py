@@ -77,6 +77,8 @@ class RetentionClock:
         notes: Where it keeps its state, beside the things that it stamps.
         last_stamp: The latest of those stamps, which may be later than the saved state.
         uptime: For an owner that is opened again and again while the site runs on.
+        unsaved_s: How long after opening the first save is due, if nothing is in doubt. It spares
+            an owner of hundreds a synced write for each. A crash by then only puts expiry off.
     """
 
     def __init__(
@@ -84,6 +86,7 @@ class RetentionClock:
         notes: MutableMapping[str, str],
         last_stamp: float | None = None,
         uptime: Uptime | None = None,
+        unsaved_s: float = 0,
     ) -> None:
         self._notes = notes
         self._lock = threading.RLock()
@@ -91,6 +94,8 @@ class RetentionClock:
         if saved := notes.get(_NOTE):
             state = _State.model_validate_json(saved)
             state.steady = max(state.steady, last_stamp or -math.inf)
+            if unsaved_s:
+                self._saved_at = self._read_at + unsaved_s - _SAVE_EVERY_S
         else:
             state = _State(steady=time.time() if last_stamp is None else last_stamp)
         self._state = state

@@ -58,7 +58,7 @@ class DurableGallery:
                     f"the gallery of {camera} was embedded by {self.store.fingerprint}, but the "
                     f"site uses {fingerprint}: stop the site and run `crosscam reindex`"
                 )
-            self.clock = RetentionClock(self.store.notes, self.store.last_stamp())
+            self.clock = RetentionClock(self.store.notes, self.store.last_stamp(), unsaved_s=30)
             self.store.scrub()
             self._loader = Loader(self.store, self.clock, clock_offset_s)
             stack.callback(self._loader.slots.close)

@@ -74,8 +74,8 @@ class Loader:
         # Slots are mostly in time order already, which a stable sort is quick to find.
         order = np.argsort(rows.times, kind="stable")
         times = rows.times[order]
-        same = np.flatnonzero(times[1:] == times[:-1])
-        tied = np.union1d(same, same + 1)
+        same = np.concatenate([[False], times[1:] == times[:-1], [False]])
+        tied = np.flatnonzero(same[1:] | same[:-1])
         order[tied] = order[tied][np.lexsort((rows.keys[order[tied]], times[tied]))]
         self.index.insert(rows.take(order))
 
