@@ -28,7 +28,7 @@ _BEFORE, _AFTER = 1, 2
 class _TextResolver(VersionedResolver):
     """Takes values as text, as the site's reader does, so `01` and `1.50` are written as read."""
 
-    def add_version_implicit_resolver(self, version: Any, tag: str, *rest: Any) -> None:  # type: ignore[override]
+    def add_version_implicit_resolver(self, version: Any, tag: str, *rest: Any) -> None:
         if tag.endswith((":null", ":merge")):
             super().add_version_implicit_resolver(version, tag, *rest)
 

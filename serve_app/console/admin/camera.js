@@ -17,11 +17,12 @@ const SOURCES = { url_env: "Named by a variable on its node", folder: "A watched
 
 function describeHealth(camera) {
   if (!camera) return facts("list", [["State", h("span.tag.warn", {}, "Starting")]]);
-  const { name, sightings, last_sighting, zone } = camera;
+  const { name, sightings, last_sighting, last_refusal, zone } = camera;
   return facts("list", [
     ["State", health(camera)],
     sightings != null && ["Sightings", sightings ? h("a", { href: path`#/browse/${name}` }, number(sightings)) : "None yet"],
     last_sighting && ["Last sighting", moment(last_sighting, zone)],
+    last_refusal && ["Last refused", last_refusal],
   ]);
 }
 
