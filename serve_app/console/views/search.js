@@ -105,10 +105,10 @@ export async function searchView({ user, argument, signal }) {
     rounds.step(0);
   };
   const refused = () => notice("error", h("strong", {}, `The answers for ${count(search.unsentCount, "crop")} are not saved. `),
-    search.failure.status === 404 ? "This search has been stopped, has expired, or is no longer shared with you." : search.failure.message, " ",
-    button(".link", andReturn(send), "Try again"), " ", button(".link", andReturn(() => search.discard()), "Discard them"));
+    search.failure.status === 404 ? "This search has been stopped, has expired, or is no longer shared with you." : `${search.failure.message}.`,
+    button(".link", andReturn(send), "Try again"), button(".link", andReturn(() => search.discard()), "Discard them"));
   const movedOn = () => notice("warn", h("strong", {}, "This search has gone on elsewhere. "),
-    `${count(search.changedElsewhere, "crop")} that someone else answered or fetched, or another tab, now ${search.changedElsewhere === 1 ? "shows" : "show"} here. `,
+    `Another user or tab has answered or fetched ${count(search.changedElsewhere, "crop")}, and the cards now show that.`,
     button(".link", andReturn(() => {
       search.changedElsewhere = 0;
       draw();
