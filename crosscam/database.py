@@ -116,6 +116,11 @@ class Database:
             finally:
                 sql.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
 
+    def flush(self) -> None:
+        """Move the write-ahead log into the file, so that a later commit need not do it."""
+        with self.transaction() as sql:
+            sql.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()

@@ -26,7 +26,7 @@ _PROMISING = 0.5
 _EVERYTHING = 1 << 40
 
 
-class _Book(NamedTuple):
+class _Offers(NamedTuple):
     """All cameras' offers in the order that they deserve the budget."""
 
     names: Sequence[str]
@@ -86,16 +86,16 @@ class Search:
 
     def next_round(self) -> Round:
         """Run one round, and upload its crops."""
-        book = self._bids(self._budget)
-        waiting, uploads = book.offers, list[tuple[np.void, Crop]]()
+        bids = self._bids(self._budget)
+        waiting, uploads = bids.offers, list[tuple[np.void, Crop]]()
         while len(waiting) and len(uploads) < self._budget:
             granted, waiting = np.split(waiting, [self._budget - len(uploads)])
-            uploads += self._upload(book.names, granted)
+            uploads += self._upload(bids.names, granted)
             if self.missing:
-                down = [place for place, name in enumerate(book.names) if name in self.missing]
+                down = [place for place, name in enumerate(bids.names) if name in self.missing]
                 waiting = waiting[~np.isin(waiting["camera"], down)]
         sent = np.array([offer for offer, _ in uploads], BID)
-        stated = self._close(book, sent, waiting, rounds=1)
+        stated = self._close(bids, sent, waiting, rounds=1)
         chances = stated.sent.tolist() if stated else [None] * len(sent)
         matches = [
             Match(crop, float(offer["score"]), chance, int(offer["visit"]))
@@ -108,7 +108,7 @@ class Search:
             missing=frozenset(self.missing),
             likely_remaining=(stated.likely_left or not self.settled) if stated else None,
             remaining=stated.remaining if stated else None,
-            exhausted=self.settled and len(book.offers) <= self._budget,
+            exhausted=self.settled and len(bids.offers) <= self._budget,
         )
 
     def advance(self, rounds: int | None = None, stop_at: np.ndarray | None = None) -> Grants:
@@ -123,27 +123,27 @@ class Search:
         steady = not self._planner.scorer
         while left:
             count = left * self._budget if steady else self._budget
-            book = self._bids(count)
+            bids = self._bids(count)
             answerable = np.empty(0, np.intp)
             if stop_at is not None and self._planner.scorer:
-                offers = book.offers[:count]
+                offers = bids.offers[:count]
                 answerable = np.flatnonzero(np.isin(offers["key"], stop_at) | self._likely(offers))
                 if len(answerable):
                     count = (int(answerable[0]) // self._budget + 1) * self._budget
-            sent, waiting = np.split(book.offers, [count])
+            sent, waiting = np.split(bids.offers, [count])
             if not len(sent):
                 break
             taken = -(-len(sent) // self._budget)
             numbers.append(self.state.cost.rounds + 1 + np.arange(len(sent)) // self._budget)
             sent = sent.take(self._upload_order(sent))
-            stated = self._close(book, sent, waiting, taken)
+            stated = self._close(bids, sent, waiting, taken)
             chances.append(stated.sent if stated else np.full(len(sent), np.nan))
-            sent["camera"] = np.searchsorted(names, book.names)[sent["camera"]]
+            sent["camera"] = np.searchsorted(names, bids.names)[sent["camera"]]
             granted.append(sent)
             left -= taken
-            if len(answerable) or (book.complete and not len(waiting)):
+            if len(answerable) or (bids.complete and not len(waiting)):
                 break
-            steady = book.complete and not self._reordering(waiting)
+            steady = bids.complete and not self._reordering(waiting)
         sent = np.concatenate(granted)
         return Grants(
             names=names,
@@ -154,7 +154,7 @@ class Search:
             probabilities=np.concatenate(chances, dtype=np.float32),
         )
 
-    def _bids(self, count: int) -> _Book:
+    def _bids(self, count: int) -> _Offers:
         """Collect offers for `count` sightings and a round more, widening as far as that needs."""
         state, planner = self.state, self._planner
         depth = count + max(self._budget, LOOKAHEAD)
@@ -181,7 +181,7 @@ class Search:
             if complete or self._worth_a_round(offers, count):
                 if planner.expected and self._reordering(offers):
                     offers = target_time.closest_first(offers, planner.expected)
-                return _Book(names, offers, complete)
+                return _Offers(names, offers, complete)
             state.wave += 1
 
     def _collect(self, ask: Ask, earlier: Sequence[Bids]) -> list[Bids]:
@@ -213,16 +213,16 @@ class Search:
         return [(offer, crops[ref]) for offer, ref in pairs if ref in crops]
 
     def _close(
-        self, book: _Book, sent: np.ndarray, waiting: np.ndarray, rounds: int
+        self, bids: _Offers, sent: np.ndarray, waiting: np.ndarray, rounds: int
     ) -> Chances | None:
         """End rounds: note their uploads, and widen if this wave has nothing promising left."""
         state, model = self.state, self._planner.scorer
-        state.record(book.names, sent, self._likely(sent))
+        state.record(bids.names, sent, self._likely(sent))
         state.cost.rounds += rounds
-        if not book.complete and self._best_chance(waiting) < _PROMISING:
+        if not bids.complete and self._best_chance(waiting) < _PROMISING:
             state.wave = min(state.wave + 1, LAST_WAVE)
-        self.settled = book.complete and not self.missing
-        self.outlook = self._planner.outlook(Ending(book.names, sent, waiting, self.settled))
+        self.settled = bids.complete and not self.missing
+        self.outlook = self._planner.outlook(Ending(bids.names, sent, waiting, self.settled))
         if model and model.calibration and self.outlook:
             return Chances(model.calibration, self.outlook)
         return None

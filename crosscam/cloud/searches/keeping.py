@@ -129,6 +129,7 @@ class OpenSearches:
             len(copy.image or b"") + 8192 for copy in change.copies
         )
         self._stores.reserve.require_room(size, self._limits.reserve_mb * MB)
+        self._stores.wrote(size)
 
     def _load(self, user: User, search_id: str) -> Saved:
         saved = self._store.get(search_id)

@@ -192,6 +192,9 @@ class SearchStore:
             update = "UPDATE searches SET revision = ?, earliest = ?, state = ? WHERE id = ?"
             sql.execute(update, (saved.revision, saved.earliest, saved.state, search_id))
 
+    def flush(self) -> None:
+        self._database.flush()
+
     def scrub(self) -> None:
         """Leave what was deleted in no file. Raises StorageFullError if that must wait."""
         self._database.scrub()

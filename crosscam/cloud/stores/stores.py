@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from crosscam.access.audit import AuditLog
 from crosscam.access.users import UserStore
@@ -14,7 +14,7 @@ from crosscam.cloud.stores.confirmations import Confirmations
 from crosscam.cloud.stores.erasures import ErasureLedger
 from crosscam.cloud.stores.floor_plan import FloorPlan
 from crosscam.cloud.stores.searches import SearchStore
-from crosscam.errors import UnavailableError
+from crosscam.errors import CrosscamError, UnavailableError
 from crosscam.files import opened
 from crosscam.monitoring.events import Event
 from crosscam.reserve import Reserve
@@ -23,6 +23,8 @@ from crosscam.site_database import open_site_database
 from crosscam.site_folder import SiteFolder
 
 _PATIENCE_S = 20.0
+#: SQLite itself flushes at 4 MB, in the commit of a round that an operator is waiting for.
+_FLUSH_BYTES = 2**21
 _RUN = "run"
 
 
@@ -36,6 +38,7 @@ class Stores:
     def __init__(self, folder: SiteFolder) -> None:
         self._folder, self._lock = folder.cloud_dir, threading.Lock()
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self._unflushed_bytes = 0
         self.reserve = Reserve(self._folder)
         with self.turn():
             self.reserve.make_room()
@@ -73,6 +76,17 @@ class Stores:
         if (run := self.searches.notes.get(_RUN)) is None:
             run = self.searches.notes[_RUN] = secrets.token_hex(8)
         return RetentionClock(self.confirmations.notes, uptime=Uptime(run, time.monotonic()))
+
+    def wrote(self, size_bytes: int) -> None:
+        """Note a write to the searches. Their log is flushed on a thread, before it is full."""
+        self._unflushed_bytes += size_bytes
+        if self._unflushed_bytes > _FLUSH_BYTES:
+            self._unflushed_bytes = 0
+            threading.Thread(target=self._flush, daemon=True).start()
+
+    def _flush(self) -> None:
+        with suppress(CrosscamError), self.turn():
+            self.searches.flush()
 
     def count(self, event: Event) -> None:
         """Add to the site's totals, in a turn of its own."""

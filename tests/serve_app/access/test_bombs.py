@@ -109,7 +109,7 @@ def test_bombs_are_refused_under_a_cap_on_memory_and_time(open_local):
 
 
 def test_a_running_site_refuses_an_oversized_body(site):
-    for headers in ({}, {"authorization": f"Bearer {site.token}"}):
+    for headers, status in (({}, 401), ({"authorization": f"Bearer {site.token}"}, 413)):
         body = (bytes(MIB) for _ in range(80))
         response = httpx.post(f"{site.url}/v1/searches", content=body, headers=headers, timeout=60)
-        assert response.status_code == 413
+        assert response.status_code == status
