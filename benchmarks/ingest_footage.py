@@ -79,12 +79,19 @@ def repeated(source: Path, path: Path, duration_s: float) -> Path:
 
 
 class RtspServer:
-    """mediamtx on a free port, with one user."""
+    """mediamtx on a free port, with one user. Given a certificate and key, it serves TLS too."""
 
-    def __init__(self, folder: Path, password: str, host: str = "127.0.0.1") -> None:
-        with socket.socket() as probe:
-            probe.bind((host, 0))
-            self.port = probe.getsockname()[1]
+    def __init__(
+        self,
+        folder: Path,
+        password: str,
+        host: str = "127.0.0.1",
+        tls: tuple[Path, Path] | None = None,
+    ) -> None:
+        with socket.socket() as plain, socket.socket() as secure:
+            for probe in (plain, secure):
+                probe.bind((host, 0))
+            self.port, self._tls_port = plain.getsockname()[1], secure.getsockname()[1]
         self._password, self._host = password, host
         self._config = folder / "mediamtx.yml"
         permissions = [{"action": "publish"}, {"action": "read"}]
@@ -96,12 +103,20 @@ class RtspServer:
             "authInternalUsers": [{"user": "viewer", "pass": password, "permissions": permissions}],
             "paths": {"all_others": None},
         }
+        if tls:
+            settings |= {
+                "rtspEncryption": "optional",
+                "rtspsAddress": f"{host}:{self._tls_port}",
+                "rtspServerCert": str(tls[0]),
+                "rtspServerKey": str(tls[1]),
+            }
         self._config.write_text(json.dumps(settings))
         self._process: subprocess.Popen[bytes] | None = None
 
-    def url(self, name: str) -> str:
+    def url(self, name: str, tls: bool = False) -> str:
         """Return a stream's address, with the password."""
-        return f"rtsp://viewer:{self._password}@{self._host}:{self.port}/{name}"
+        scheme, port = ("rtsps", self._tls_port) if tls else ("rtsp", self.port)
+        return f"{scheme}://viewer:{self._password}@{self._host}:{port}/{name}"
 
     def start(self) -> None:
         """Start the server."""

@@ -21,6 +21,7 @@ from crosscam.client.wire import SightingRef
 from crosscam.images import crop
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.detectors import load_detector
+from crosscam.ingest.scanning import Views
 from crosscam.ingest.video import Video
 from crosscam.site_file import add_camera
 
@@ -43,7 +44,7 @@ def every_frame(path: Path, models: Path) -> tuple[float, set[int | None]]:
     passes, began = set(), time.perf_counter()
     with Video.open_file(path) as video:
         for frame in video.frames():
-            found = detector.detect(frame)
+            found = Views(detector, frame).found
             if len(boxes := found.boxes[found.scores >= config.confidence]):
                 pixels = frame.pixels()
                 backbone.embed([crop(pixels, box) for box in boxes.tolist()])

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from crosscam.access.limits import RequestLimits
-from crosscam.backbones.config import BackboneConfig
+from crosscam.backbones.config import DEFAULT_INTEL_NAME, BackboneConfig
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.masks import Masks
 from crosscam.search.query import DEFAULT_BUDGET
@@ -223,6 +223,18 @@ class SiteConfig(Settings):
         if isinstance(value, dict):
             return {name: settings or {} for name, settings in value.items()}
         return {} if value is None else value
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        """The default detector counts only where it is sure to run: on a stream."""
+        if self.backbone.kind == "intel":
+            detectors = {self.detector} if self.detector.path else set()
+            for camera in self.cameras.values():
+                if camera.detector or (camera.source and not camera.source.folder):
+                    detectors.add(camera.detector or self.detector)
+            for detector in detectors:
+                detector.check_against(self.backbone.name or DEFAULT_INTEL_NAME)
+        return self
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

@@ -1,5 +1,7 @@
 """The part of `crosscam ingest` that analyses recordings."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,12 +26,14 @@ from crosscam.ingest.sending import Sender, Totals
 from crosscam.ingest.starts import Start
 from crosscam.ingest.tracking import TrackingFinder
 from crosscam.ingest.video import CutShortError, Video
+from crosscam.masks import Masks
 from crosscam.records.columns import printable
 from crosscam.records.recordings import Origin
 from crosscam.records.validation import validate
 from crosscam.times import zone_of
 
 Value = TypeVar("Value")
+_ASK_EVERY_S = 10.0
 _READ_FROM: dict[Origin, str] = {
     "option": "--start",
     "pattern": "--pattern",
@@ -59,6 +63,8 @@ class Importer:
         self._client, self._options, self._export, self._totals = client, options, export, totals
         self._configs: dict[str, DetectorConfig] = {}
         self._finders: dict[DetectorConfig, TrackingFinder] = {}
+        self._masks: dict[str, Masks] = {}
+        self._asked_at = -math.inf
         self.placed: list[Placed] = []
 
     def take(self, file: Found, count: str) -> None:
@@ -87,6 +93,7 @@ class Importer:
         if enrolled.recording.finished and not again:
             self._totals.duplicates += enrolled.sightings
             return "already there"
+        masks = self._masks_of(camera)
         bookmark = Bookmark(
             [path, options.tracks] if options.tracks else [path],
             [
@@ -109,6 +116,7 @@ class Importer:
             config,
             camera=camera,
             start_s=start.time_s,
+            masks=masks,
             resume_after_s=resume_after_s,
         )
         totals, reached_s = self._totals, 0.0
@@ -150,8 +158,21 @@ class Importer:
 
     def _config(self, camera: str) -> DetectorConfig:
         if camera not in self._configs:
-            self._configs[camera] = _for_every_file(lambda: _detector(self._options, camera))
+            self._configs[camera] = _for_every_file(lambda: self._checked(camera))
         return self._configs[camera]
+
+    def _checked(self, camera: str) -> DetectorConfig:
+        config = _detector(self._options, camera)
+        if not self._options.tracks:
+            config.check_against(self._client.site().fingerprint or "")
+        return config
+
+    def _masks_of(self, camera: str) -> Masks:
+        """Ask the site, and again now and then: an import can go on for days."""
+        if time.monotonic() - self._asked_at > _ASK_EVERY_S:
+            cameras, self._asked_at = self._client.cameras(), time.monotonic()
+            self._masks = {each.name: each.masks for each in cameras}
+        return self._masks.get(camera, ())
 
 
 def _for_every_file(make: Callable[[], Value]) -> Value:

@@ -16,7 +16,7 @@ from crosscam.ingest.path_patterns import PathPattern
 from crosscam.ingest.sending import Sender, Totals
 from crosscam.ingest.starts import PathReader
 from crosscam.records.tables import TableReader
-from crosscam.records.validation import SPLITS
+from crosscam.records.validation import SPLITS, Checked
 from crosscam.times import parse_time, zone_of
 
 IMAGE_BATCH_ROWS = 256
@@ -30,7 +30,9 @@ class Ingest:
         self._client, self._options = client, options
         if options.zone:
             zone_of(options.zone)
-        self._zones = {camera.name: options.zone or camera.zone for camera in client.cameras()}
+        cameras = client.cameras()
+        self._zones = {camera.name: options.zone or camera.zone for camera in cameras}
+        self._masked = {camera.name for camera in cameras if camera.masks}
         if options.camera is not None and options.camera not in self._zones:
             raise NotFoundError(
                 f"the site has no camera {options.camera!r}: add it with `crosscam camera add`"
@@ -128,6 +130,13 @@ class Ingest:
     def _sender(self, on_done: Callable[[int], None]) -> Sender:
         return Sender(self._client, set(self._zones), self.totals, on_done)
 
+    def _send_cut(self, sender: Sender, batch: Checked) -> None:
+        """Send crops that were cut elsewhere, and say once that a camera's masks miss them."""
+        for camera in sorted(self._masked & set(batch.table["camera"].unique().to_pylist())):
+            self._masked.remove(camera)
+            note(f"{camera} has masks, but ready-cut crops cannot be masked: they go as they are")
+        sender.send(batch)
+
     def _send_table(self, path: Path) -> None:
         options = self._options
         reader = self._readers.pop(path, None) or self._reader(path)
@@ -143,7 +152,7 @@ class Ingest:
                 rows, wanted = min(size, len(reader) - read), len(batch.rows) + len(batch.refused)
                 read, taken = read + rows, taken + wanted
                 advance(rows - wanted)
-                sender.send(batch)
+                self._send_cut(sender, batch)
         if taken < read:
             note(f"left out {read - taken:,} rows of other splits; --split chooses")
 
@@ -153,4 +162,4 @@ class Ingest:
         with progress("images", len(paths)) as advance, self._sender(advance) as sender:
             for first in range(0, len(paths), IMAGE_BATCH_ROWS):
                 batch = paths[first : first + IMAGE_BATCH_ROWS]
-                sender.send(read_crop_files(batch, camera, zone, start_s, day_first))
+                self._send_cut(sender, read_crop_files(batch, camera, zone, start_s, day_first))

@@ -40,6 +40,9 @@ def status(target: Target, as_json: JsonOption = False) -> None:
             for camera in cameras
         ),
     )
+    for camera in cameras:
+        if camera.last_refusal:
+            print(f"\nLast refused at {camera.name}: {camera.last_refusal}")
     for condition in conditions:
         print(f"\nAttention: {condition.message}")
 

@@ -15,12 +15,15 @@ from crosscam.arrays import unit
 from crosscam.backbones import runtime, zoo
 from crosscam.backbones.base import Backbone, file_hash, fingerprint_of
 from crosscam.backbones.config import Preprocessing
+from crosscam.errors import InputError
 from crosscam.images import Pixels, resize
 
 #: On this many test patterns, rounding must stay under this share of their embeddings' spread.
 #: Intel's 0277 and 0287, and OSNet x0.25, have about 0.06.
 _PATTERNS = 8
 _MOST_ROUNDING = 0.15
+#: A model that scales or shifts its input by more than this does not expect it normalised.
+_MOST_RESCALING = 3
 
 
 class _Workers:
@@ -124,6 +127,19 @@ class OnnxBackbone(_OpenVinoBackbone):
     @cached_property
     def dimension(self) -> int:
         return math.prod(self._read().output(0).shape)
+
+    def _read(self) -> Any:
+        model, steps, usual = super()._read(), self.preprocessing, Preprocessing()
+        if (steps.mean, steps.deviation) == (usual.mean, usual.deviation):
+            gain, offset = runtime.input_arithmetic(self._path, steps.height, steps.width)
+            if not 1 / _MOST_RESCALING < gain < _MOST_RESCALING or abs(offset) > _MOST_RESCALING:
+                deviation = 255 if gain > 1.5 else 1
+                raise InputError(
+                    f"{self._path} normalises its own input, which would be done twice: in the "
+                    f"backbone's preprocessing, state mean: [0, 0, 0] and deviation: "
+                    f"{[deviation] * 3}"
+                )
+        return model
 
     def files(self) -> list[Path]:
         """Include the weights that torch's exporter writes beside the graph."""

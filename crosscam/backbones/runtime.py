@@ -12,6 +12,9 @@ from crosscam.errors import InputError
 
 Precision = Literal["f32", "bf16"]
 
+_ARITHMETIC = {"Add", "Subtract", "Multiply", "Divide"}
+_REARRANGING = {"Convert", "Transpose", "Gather"}
+
 _importing = threading.Lock()
 
 
@@ -56,6 +59,22 @@ def read_model(path: Path, preprocessing: Preprocessing) -> Any:
         steps.reverse_channels()
     steps.mean(list(preprocessing.mean)).scale(list(preprocessing.deviation))
     return processor.build()
+
+
+def input_arithmetic(path: Path, height: int, width: int) -> tuple[float, float]:
+    """Return the gain and offset that a model applies to its input before its first layer."""
+    model = _read(path)
+    model.reshape([1, 3, height, width])
+    node = first = model.input().get_node()
+    while len(users := [each.get_node() for each in node.output(0).get_target_inputs()]) == 1:
+        if users[0].get_type_name() not in _ARITHMETIC | _REARRANGING:
+            break
+        node = users[0]
+    if node is first:
+        return 1.0, 0.0
+    prefix = compile_model(import_openvino().Model([node.output(0)], [first]), "LATENCY")
+    zero, one = (prefix(np.full((1, 3, height, width), x, np.float32))[0].mean() for x in (0, 1))
+    return float(one - zero), float(zero)
 
 
 def has_bfloat16() -> bool:

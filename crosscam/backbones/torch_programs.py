@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from crosscam.backbones.base import Backbone, file_hash, fingerprint_of
 from crosscam.backbones.config import Preprocessing
 from crosscam.errors import InputError
-from crosscam.images import Pixels, resize
+from crosscam.images import Pixels
 
-_LARGEST_BATCH = 32
+_LARGEST_BATCH = {"cpu": 32, "cuda": 256}
 
 
 class TorchBackbone(Backbone):
@@ -49,7 +49,7 @@ class TorchBackbone(Backbone):
         else:
             allowed = program.range_constraints[batch.node.expr]
             smallest = max(int(allowed.lower), 1)
-            largest = max(int(min(allowed.upper, _LARGEST_BATCH)), smallest)
+            largest = max(int(min(allowed.upper, _LARGEST_BATCH[device])), smallest)
         return move_to_device_pass(program, device).module(), device, smallest, largest
 
     def _run(self, images: Iterable[Pixels]) -> list[NDArray]:
@@ -57,12 +57,12 @@ class TorchBackbone(Backbone):
 
         module, device, smallest, largest = self._program
         outputs: list[NDArray] = []
-        inputs = map(self._prepare, images)
-        while batch := list(islice(inputs, largest)):
-            padded = np.stack(batch + batch[:1] * (smallest - len(batch)))
+        waiting = iter(images)
+        while batch := list(islice(waiting, largest)):
+            padded = self._prepare(batch + batch[:1] * (smallest - len(batch)), device)
             try:
                 with torch.inference_mode():
-                    result = module(torch.from_numpy(padded).to(device))
+                    result = module(padded)
             except (RuntimeError, AssertionError) as error:
                 raise InputError(
                     f"{self._path} failed on input of {list(padded.shape)}: "
@@ -72,10 +72,25 @@ class TorchBackbone(Backbone):
             outputs.extend(first[: len(batch)].float().cpu().numpy())
         return outputs
 
-    def _prepare(self, image: Pixels) -> NDArray[np.float32]:
+    def _prepare(self, images: list[Pixels], device: str) -> Any:
+        """Send the crops to the device as bytes, in one copy, and do all the arithmetic there."""
+        import torch
+
         steps = self.preprocessing
-        pixels = resize(image, steps.width, steps.height)
+        flat = torch.from_numpy(np.concatenate([image.ravel() for image in images])).to(device)
+        resized = [
+            torch.nn.functional.interpolate(
+                values.view(1, *image.shape).permute(0, 3, 1, 2).float(),
+                (steps.height, steps.width),
+                mode="bilinear",
+                antialias=True,
+            )
+            for values, image in zip(
+                flat.split([each.size for each in images]), images, strict=True
+            )
+        ]
+        batch = torch.cat(resized).round()
         if steps.channels == "bgr":
-            pixels = pixels[..., ::-1]
-        values = ((pixels - np.array(steps.mean)) / steps.deviation).astype(np.float32)
-        return values.transpose(2, 0, 1)
+            batch = batch.flip(1)
+        mean, deviation = batch.new_tensor([steps.mean, steps.deviation]).view(2, 3, 1, 1)
+        return ((batch - mean) / deviation).contiguous()

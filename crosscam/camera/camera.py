@@ -176,6 +176,8 @@ class Camera:
             disk_free_bytes=disk.free,
             disk_total_bytes=disk.total,
             damaged=damage is not None,
+            stream_fault=source.fault if source else None,
+            last_refusal=source.last_refusal if source else None,
             set_aside=source.set_aside[:_MOST_NAMED] if source else (),
             set_aside_count=len(source.set_aside) if source else 0,
             spool_overflowed=isinstance(self._source, Intake) and self._source.overflowed,
@@ -224,6 +226,7 @@ class Camera:
                 progress=progress,
                 zone=self._zone,
                 book=self.recordings,
+                masks=self.settings.masks,
             )
             self._source.start()
             stack.callback(self._source.stop)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from crosscam.errors import CrosscamError, UnavailableError
 from crosscam.gallery.durable import DurableGallery
+from crosscam.ingest.status import Fault
 from crosscam.notes import LAST_ERASURE
 from crosscam.recording.spool import Spool
 from crosscam.retention import ClockStatus
@@ -121,6 +122,9 @@ class CameraStatus:
     source_state: str | None = None
     frames: int = 0
     skipped_frames: int = 0
+    stream_fault: Fault | None = None
+    #: The latest file or row that its source could not store, with the reason.
+    last_refusal: str | None = None
     disk_free_bytes: int = 0
     disk_total_bytes: int = 0
     #: Whether its gallery is blank, or a read of it has met damage.

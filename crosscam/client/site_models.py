@@ -18,6 +18,10 @@ ConditionKind = Literal[
     "reserve_low",
     "spool_full",
     "recorder_down",
+    "stream_no_picture",
+    "stream_frozen",
+    "stream_black",
+    "stream_behind",
 ]
 
 
@@ -92,6 +96,10 @@ class CameraInfo(Model):
     position: tuple[float, float] | None = None
     clock_offset_s: float | None = None
     """How far ahead of the others its clock lately seemed to the site model."""
+    masks: tuple[tuple[tuple[float, float], ...], ...] = ()
+    """Polygons that whoever cuts crops from its frames must leave out."""
+    last_refusal: str | None = None
+    """The latest file or row that its source could not store, with the reason."""
 
 
 class Link(Model):

@@ -42,6 +42,8 @@ class Cameras:
                 zone=config.zone_of(status.name),
                 position=config.cameras[status.name].position,
                 clock_offset_s=offsets.get(status.name),
+                masks=config.cameras[status.name].masks,
+                last_refusal=status.last_refusal,
             )
             for status in self._network.status()
             if user.sees(status.name)

@@ -1,67 +1,64 @@
 """Keep a few good crops of each track, spread over its time, in bounded memory."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from crosscam.images import Pixels, clip_box, crop, encode_jpeg, resize
+from crosscam.arrays import unit
+from crosscam.images import encode_jpeg
 from crosscam.ingest.config import DetectorConfig
+from crosscam.ingest.cuts import Cut, cut_out
+from crosscam.ingest.frames import Frame
+from crosscam.ingest.joining import JOIN_S
 from crosscam.ingest.tracking import Seen, lost_after_s
-from crosscam.ingest.video import Frame
 from crosscam.records.schema import SCHEMA, time_column
 
 #: A track that goes on gives up its crops this often, so that they can be searched.
 WINDOW_S = 30.0
-#: Stored crops are scaled down to this, which is more than any common backbone takes.
-LONGEST_SIDE = 320
 _SHORTEST_SLOT_S = 0.4
-#: Crops much worse than a window's best are left out.
-_QUALITY_FLOOR = 0.7
-
-
-@dataclass(frozen=True)
-class Chosen:
-    """A crop, and its place in the footage. `box` is left, top, right, bottom."""
-
-    track: str
-    time_s: float
-    offset_s: float
-    box: tuple[int, int, int, int]
-    quality: float
-    pixels: Pixels
+#: So many times the crops to keep are held, since only the whole window shows which are typical.
+_SPARE = 3
+#: A crop's quality is multiplied by this power of its cosine with the window's colours.
+_TYPICAL_POWER = 6
+#: Crops that are much worse than a window's best, or unlike it, are left out.
+_QUALITY_FLOOR = 0.6
+_LEAST_ALIKE = 0.78
 
 
 @dataclass
 class _Track:
-    """Holds the best crop of each slot of time. Slots double in length as the track goes on."""
-
     name: str
-    opened_s: float
     seen_s: float
-    slot_s: float = _SHORTEST_SLOT_S
-    best: dict[int, Chosen] = field(default_factory=dict)
+    cuts: list[Cut] = field(default_factory=list)
 
-    def slot_of(self, offset_s: float) -> int:
-        return int((offset_s - self.opened_s) / self.slot_s)
+    def keep(self, cut: Cut, most: int) -> None:
+        self.cuts.append(cut)
+        self.cuts = [held.shrunk() for _, held in self._best_of_slots(_SPARE * most)]
 
-    def wants(self, offset_s: float, quality: float) -> bool:
-        held = self.best.get(self.slot_of(offset_s))
-        return held is None or quality > held.quality
+    def give_up(self, most: int) -> list[Cut]:
+        if not self.cuts:
+            return []
+        ranked, self.cuts = self._best_of_slots(most), []
+        top, best = max(ranked, key=lambda rated: rated[0])
+        return [
+            replace(cut, track=self.name)
+            for rating, cut in ranked
+            if rating >= _QUALITY_FLOOR * top and _alike(cut, best.colours) >= _LEAST_ALIKE
+        ]
 
-    def keep(self, chosen: Chosen, most: int) -> None:
-        self.best[self.slot_of(chosen.offset_s)] = chosen
-        while len(self.best) > most:
-            self.slot_s *= 2
-            worst_first = sorted(self.best.values(), key=lambda held: held.quality)
-            self.best = {self.slot_of(held.offset_s): held for held in worst_first}
-
-    def give_up(self) -> list[Chosen]:
-        held, self.best = list(self.best.values()), {}
-        self.opened_s, self.slot_s = self.seen_s, _SHORTEST_SLOT_S
-        floor = _QUALITY_FLOOR * max((chosen.quality for chosen in held), default=0)
-        return [chosen for chosen in held if chosen.quality >= floor]
+    def _best_of_slots(self, most: int) -> list[tuple[float, Cut]]:
+        """Return the best crop of each slot of time, with its rating. Slots double until few."""
+        described = [cut.colours * cut.quality for cut in self.cuts if cut.colours is not None]
+        usual = unit(np.sum(described, axis=0)) if described else None
+        rated = [(cut.quality * _alike(cut, usual) ** _TYPICAL_POWER, cut) for cut in self.cuts]
+        slot_s = _SHORTEST_SLOT_S
+        while len({cut.offset_s // slot_s for cut in self.cuts}) > most:
+            slot_s *= 2
+        rated.sort(key=lambda each: each[0])
+        best = {cut.offset_s // slot_s: (rating, cut) for rating, cut in rated}
+        return [best[slot] for slot in sorted(best)]
 
 
 class CropChooser:
@@ -73,56 +70,49 @@ class CropChooser:
 
     @property
     def idle(self) -> bool:
-        """Whether no track is open."""
+        """Whether no track is open, or could still go on."""
         return not self._tracks
 
-    def add(self, frame: Frame, objects: Iterable[Seen]) -> list[Chosen]:
+    def add(self, frame: Frame, objects: Iterable[Seen]) -> list[Cut]:
         """Take in one frame's objects, and return the crops that are now final."""
+        now_s, most = frame.offset_s, self._config.crops_per_track
+        for seen in objects:
+            name = f"{round((frame.start_s + now_s) * 1000)}-{seen.track}"
+            track = self._tracks.setdefault(seen.track, _Track(name, now_s))
+            track.seen_s = now_s
+            if cut := seen.earlier or cut_out(
+                frame, seen.box, seen.quality, self._config.min_height
+            ):
+                track.keep(cut, most)
         final = []
         for number, track in list(self._tracks.items()):
-            if frame.offset_s - track.seen_s > self._lost_s:
-                final += self._tracks.pop(number).give_up()
-            elif track.seen_s - track.opened_s >= WINDOW_S:
-                final += track.give_up()
-        time_s, picture = frame.start_s + frame.offset_s, None
-        for seen in objects:
-            if seen.track not in self._tracks:
-                name = f"{round(time_s * 1000)}-{seen.track}"
-                self._tracks[seen.track] = _Track(name, frame.offset_s, frame.offset_s)
-            track = self._tracks[seen.track]
-            track.seen_s = frame.offset_s
-            box = clip_box(seen.box, *frame.size)
-            if box is None or box[3] - box[1] < self._config.min_height or not seen.quality:
-                continue
-            if track.wants(frame.offset_s, seen.quality):
-                picture = frame.pixels() if picture is None else picture
-                pixels = _shrunk(crop(picture, box))
-                chosen = Chosen(track.name, time_s, frame.offset_s, box, seen.quality, pixels)
-                track.keep(chosen, self._config.crops_per_track)
+            due = track.cuts and now_s - track.cuts[0].offset_s >= WINDOW_S
+            if due or now_s - track.seen_s > self._lost_s:
+                final += track.give_up(most)
+            if now_s - track.seen_s > self._lost_s + JOIN_S:
+                del self._tracks[number]
         return final
 
-    def finish(self) -> list[Chosen]:
+    def finish(self) -> list[Cut]:
         """End every track, and return its crops."""
-        tracks, self._tracks = self._tracks, {}
-        return [chosen for track in tracks.values() for chosen in track.give_up()]
+        tracks, self._tracks, most = self._tracks, {}, self._config.crops_per_track
+        return [cut for track in tracks.values() for cut in track.give_up(most)]
 
 
-def crops_table(crops: list[Chosen], camera: str, source: str) -> pa.Table:
+def crops_table(crops: list[Cut], camera: str, source: str) -> pa.Table:
     """Return crops as sightings with JPEG images. Their ids will be derived from their content."""
-    crops = sorted(crops, key=lambda chosen: chosen.offset_s)
+    crops = sorted(crops, key=lambda cut: cut.offset_s)
     columns = {
         "camera": [camera] * len(crops),
-        "time": time_column(np.array([chosen.time_s for chosen in crops])),
-        "image": [encode_jpeg(chosen.pixels) for chosen in crops],
-        "track": [chosen.track for chosen in crops],
+        "time": time_column(np.array([cut.time_s for cut in crops])),
+        "image": [encode_jpeg(cut.pixels) for cut in crops],
+        "track": [cut.track for cut in crops],
         "source": [source] * len(crops),
-        "offset_s": [chosen.offset_s for chosen in crops],
-        "box": [chosen.box for chosen in crops],
+        "offset_s": [cut.offset_s for cut in crops],
+        "box": [cut.box for cut in crops],
     }
     return pa.table(columns, pa.schema([SCHEMA.field(name) for name in columns]))
 
 
-def _shrunk(pixels: Pixels) -> Pixels:
-    height, width = pixels.shape[:2]
-    scale = min(LONGEST_SIDE / max(height, width), 1)
-    return resize(pixels, max(round(width * scale), 1), max(round(height * scale), 1)).copy()
+def _alike(cut: Cut, colours: np.ndarray | None) -> float:
+    return 1.0 if cut.colours is None or colours is None else float(cut.colours @ colours)

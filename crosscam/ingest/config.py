@@ -34,7 +34,7 @@ class DetectorConfig(BaseModel):
         classes: For `yolox`, COCO names or class numbers.
         confidence: What a detection needs to start a track or to be kept as a crop.
         frames_per_s: How often the detector runs while something moves. Raise it for objects
-            that cross more than half their own width between two runs.
+            that are in view for less than a second.
         min_height: The smallest crop to keep, in pixels.
         crops_per_track: The most crops kept of one track in each 30 seconds.
     """
@@ -63,6 +63,21 @@ class DetectorConfig(BaseModel):
                 raise ValueError(f"class {name!r} is not a number or {', '.join(COCO_CLASSES)}")
         return self
 
+    def check_against(self, backbone: str) -> None:
+        """Refuse classes that a backbone, given by its name or fingerprint, is not made for."""
+        numbers = {COCO_CLASSES.get(str(name), name) for name in self.classes}
+        people = {COCO_CLASSES["person"]}
+        if backbone.startswith("person-") and numbers != people:
+            raise InputError(
+                "the detector's classes are not only people, but the site's backbone tells only "
+                "people apart: vehicles need a site of their own, with a vehicle backbone"
+            )
+        if backbone.startswith("vehicle-") and numbers & people:
+            raise InputError(
+                "the detector finds people, but the site's backbone tells only vehicles apart: "
+                "use a yolox detector with classes such as [car, bus, truck]"
+            )
+
     def relative_to(self, folder: Path) -> Self:
         """Return the settings with relative paths taken from `folder`."""
         return anchored(self, folder)
@@ -80,6 +95,7 @@ class SourceConfig(BaseModel):
         frame_rate: The frames a second of the raw streams in a watched folder.
         settle_s: How long a watched file must stay unchanged before it is read.
         timeout_s: How long a stream may be silent before it counts as dropped.
+        certificate_sha256: Trusts the camera's certificate with this fingerprint, and no other.
     """
 
     model_config = ConfigDict(
@@ -94,6 +110,7 @@ class SourceConfig(BaseModel):
     frame_rate: float | None = Field(default=None, ge=0.001, le=1000)
     settle_s: float = Field(default=5, ge=0)
     timeout_s: float = Field(default=10, gt=0, le=300)
+    certificate_sha256: str | None = None
 
     @field_validator("url")
     @classmethod
@@ -101,6 +118,14 @@ class SourceConfig(BaseModel):
         if url is not None:
             _check_url(url.get_secret_value())
         return url
+
+    @field_validator("certificate_sha256")
+    @classmethod
+    def _is_a_fingerprint(cls, text: str | None) -> str | None:
+        digits = text and re.sub(r"[:\s]", "", text).lower()
+        if digits is not None and not re.fullmatch(r"[0-9a-f]{64}", digits):
+            raise ValueError("a SHA-256 fingerprint is 64 hexadecimal digits")
+        return digits
 
     @model_validator(mode="after")
     def _names_one_place(self) -> Self:
@@ -113,11 +138,8 @@ class SourceConfig(BaseModel):
         """A name that is safe to show. Of a URL it keeps the scheme, host and port only."""
         if self.url is None:
             return f"${self.url_env}" if self.url_env else str(self.folder)
-        scheme, _, rest = self.url.get_secret_value().partition("://")
-        before_query = re.split(r"[?#]", rest)[0]
-        if rest.count("@") != before_query.count("@") or "@" in before_query.partition("/")[2]:
-            return f"{scheme}://..."
-        return f"{scheme}://{before_query.partition('/')[0].rpartition('@')[2]}"
+        parts = urlsplit(self.url.get_secret_value())
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
     def stream_url(self) -> str:
         """Return the whole URL, password included."""
@@ -136,11 +158,13 @@ class SourceConfig(BaseModel):
 def _check_url(url: str) -> str:
     try:
         parts = urlsplit(url)
-        if parts.scheme in STREAM_SCHEMES and parts.hostname and parts.port != 0:
+        # Any other @ or # may be part of a password, and then the host is not the one meant.
+        plain = "#" not in url and url.count("@") == parts.netloc.count("@") <= 1
+        if plain and parts.scheme in STREAM_SCHEMES and parts.hostname and parts.port != 0:
             return url
     except ValueError:
         pass
     raise InputError(
         "a stream's URL must look like rtsp://user:password@host:554/path or http://host/path, "
-        "with any / ? # or @ in the password percent-encoded"
+        "with @ written as %40 and # as %23, and in the password / as %2F and ? as %3F"
     )

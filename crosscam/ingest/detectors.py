@@ -1,68 +1,85 @@
-"""Find objects in a frame: Intel's pedestrian detector, or a YOLOX file."""
+"""Find objects in a picture: Intel's pedestrian detector, or a YOLOX file."""
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crosscam.backbones import runtime, zoo
 from crosscam.backbones.config import Preprocessing
 from crosscam.errors import InputError
+from crosscam.images import Pixels
+from crosscam.ingest.boxes import Detections, overlaps
 from crosscam.ingest.config import COCO_CLASSES, DetectorConfig
-from crosscam.ingest.video import Frame, require
 
 #: Weaker detections than `confidence` asks for can still carry a track through a hard moment.
 WEAKEST_SCORE = 0.45
-_INTEL_MODEL = zoo.MODELS["pedestrian-detection-adas-0002"]
+_INTEL_MODEL = zoo.PEDESTRIAN_DETECTOR
+#: The pixels of a whole frame that it is shown, and the height of the tallest person that it finds.
+_INTEL_AREA, _INTEL_TALLEST = 512 * 288, 384
+_INTEL_STRIDE = 16
+_INTEL_SHORTEST_SIDE = 128
 _YOLOX_STRIDES = (8, 16, 32)
-_YOLOX_PADDING = 114
+_PADDING = 114
 _MAX_OVERLAP = 0.45
-
-
-@dataclass(frozen=True)
-class Detections:
-    """`boxes` is (n, 4): left, top, right, bottom in the frame's pixels. `scores` is (n,)."""
-
-    boxes: NDArray[np.float32]
-    scores: NDArray[np.float32]
 
 
 class Detector(ABC):
     """A compiled model, for use by one thread."""
 
-    def __init__(self, path: Path, preprocessing: Preprocessing, config: DetectorConfig) -> None:
-        self._width, self._height = preprocessing.width, preprocessing.height
-        self._weakest = min(WEAKEST_SCORE, config.confidence)
-        self._model = runtime.compile_model(runtime.read_model(path, preprocessing), "LATENCY")
+    #: The width and height of the picture that it takes for a closer look at part of a frame.
+    tile: tuple[int, int]
 
     @abstractmethod
-    def detect(self, frame: Frame) -> Detections:
-        """Return the objects in a frame."""
+    def scale_for(self, width: int, height: int) -> float:
+        """Return the largest scale at which it takes a whole frame of this size."""
+
+    @abstractmethod
+    def detect(self, pixels: Pixels) -> Detections:
+        """Return the objects in a tile, or in a frame that is scaled to fit."""
 
 
 class IntelDetector(Detector):
-    """The frame is stretched to the model's size."""
+    """The model is convolutional, so it is compiled for each shape that it is shown."""
+
+    tile = (256, 224)
 
     def __init__(self, config: DetectorConfig) -> None:
-        super().__init__(detector_files(config)[0], _INTEL_MODEL.preprocessing, config)
+        self._weakest = min(WEAKEST_SCORE, config.confidence)
+        self._model = runtime.read_model(detector_files(config)[0], _INTEL_MODEL.preprocessing)
+        self._compiled = lru_cache(maxsize=4)(self._compile)
 
-    def detect(self, frame: Frame) -> Detections:
-        rows = self._model(frame.pixels(self._width, self._height)[None])[0].reshape(-1, 7)
+    def scale_for(self, width: int, height: int) -> float:
+        return min(math.sqrt(_INTEL_AREA / (width * height)), _INTEL_TALLEST / height)
+
+    def detect(self, pixels: Pixels) -> Detections:
+        height, width = (
+            max(math.ceil(side / _INTEL_STRIDE) * _INTEL_STRIDE, _INTEL_SHORTEST_SIDE)
+            for side in pixels.shape[:2]
+        )
+        rows = self._compiled(width, height)(_padded(pixels, width, height))[0].reshape(-1, 7)
         # The list ends at the first row whose image number is -1.
         rows = rows[np.logical_and.accumulate(rows[:, 0] >= 0)]
         rows = rows[rows[:, 2] >= self._weakest]
-        return Detections(rows[:, 3:] * np.array(frame.size * 2, np.float32), rows[:, 2])
+        return Detections(rows[:, 3:] * np.array([width, height] * 2, np.float32), rows[:, 2])
+
+    def _compile(self, width: int, height: int) -> Any:
+        self._model.reshape([1, height, width, 3])
+        return runtime.compile_model(self._model, "LATENCY")
 
 
 class YoloxDetector(Detector):
-    """An export with undecoded outputs, YOLOX's default. The frame is scaled, then padded."""
+    """An export of YOLOX, with its outputs decoded or not."""
 
     def __init__(self, config: DetectorConfig) -> None:
         (path,) = detector_files(config)
         height, width = runtime.input_size(path) or (640, 640)
-        super().__init__(path, Preprocessing.raw(height, width, "bgr"), config)
+        self.tile, self._weakest = (width, height), min(WEAKEST_SCORE, config.confidence)
+        model = runtime.read_model(path, Preprocessing.raw(height, width, "bgr"))
+        self._model = runtime.compile_model(model, "LATENCY")
         cells = [
             (column, row, stride)
             for stride in _YOLOX_STRIDES
@@ -71,27 +88,26 @@ class YoloxDetector(Detector):
         ]
         self._cells = np.array(cells, np.float32)
         self._columns = [5 + int(COCO_CLASSES.get(str(name), name)) for name in config.classes]
-        shape = list(self._model.output(0).partial_shape.get_max_shape())
-        if len(shape) != 3 or shape[1] != len(cells):
-            raise InputError(f"{path} is not a YOLOX detector: its output is {shape}")
-        if max(self._columns) >= shape[2]:
-            raise InputError(f"{path} has only {shape[2] - 5} classes")
+        blank = self._model(_padded(np.empty((0, 0, 3), np.uint8), width, height))[0]
+        if blank.ndim != 3 or blank.shape[1] != len(cells):
+            raise InputError(f"{path} is not a YOLOX detector: its output is {list(blank.shape)}")
+        if max(self._columns) >= blank.shape[2]:
+            raise InputError(f"{path} has only {blank.shape[2] - 5} classes")
+        # A decoded centre lies near its cell, in pixels. An undecoded one is a small offset.
+        self._decoded = bool(np.median(blank[0, :, 0]) > width / 4)
 
-    def detect(self, frame: Frame) -> Detections:
-        scale = min(self._width / frame.size[0], self._height / frame.size[1])
-        width, height = (max(int(side * scale), 1) for side in frame.size)
-        canvas = np.full((1, self._height, self._width, 3), _YOLOX_PADDING, np.uint8)
-        canvas[0, :height, :width] = frame.pixels(width, height)
-        output = self._model(canvas)[0][0]
+    def scale_for(self, width: int, height: int) -> float:
+        return min(self.tile[0] / width, self.tile[1] / height)
+
+    def detect(self, pixels: Pixels) -> Detections:
+        output = self._model(_padded(pixels, *self.tile))[0][0]
         scores = output[:, 4] * output[:, self._columns].max(axis=1)
         likely = scores >= self._weakest
-        rows, cells, scores = output[likely], self._cells[likely], scores[likely]
-        centres = (rows[:, :2] + cells[:, :2]) * cells[:, 2:]
-        halves = np.exp(rows[:, 2:4]) * cells[:, 2:] / 2
-        boxes = np.hstack([centres - halves, centres + halves]) / np.float32(scale)
-        found = require("supervision").Detections(xyxy=boxes, confidence=scores)
-        kept = found.with_nms(_MAX_OVERLAP, class_agnostic=True)
-        return Detections(kept.xyxy, kept.confidence)
+        middles, sizes, cells = output[likely, :2], output[likely, 2:4], self._cells[likely]
+        if not self._decoded:
+            middles, sizes = (middles + cells[:, :2]) * cells[:, 2:], np.exp(sizes) * cells[:, 2:]
+        found = Detections(np.hstack([middles - sizes / 2, middles + sizes / 2]), scores[likely])
+        return found.without(overlaps(found.boxes, found.boxes) > _MAX_OVERLAP)
 
 
 def detector_files(config: DetectorConfig) -> list[Path]:
@@ -104,5 +120,11 @@ def detector_files(config: DetectorConfig) -> list[Path]:
 
 
 def load_detector(config: DetectorConfig) -> Detector:
-    """Fetch and compile the detector."""
+    """Fetch and load the detector."""
     return IntelDetector(config) if config.kind == "intel" else YoloxDetector(config)
+
+
+def _padded(pixels: Pixels, width: int, height: int) -> Pixels:
+    canvas = np.full((1, height, width, 3), _PADDING, np.uint8)
+    canvas[0, : pixels.shape[0], : pixels.shape[1]] = pixels
+    return canvas

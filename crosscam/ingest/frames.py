@@ -1,6 +1,7 @@
 """A decoded frame, as a player shows it."""
 
 import importlib
+import math
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from crosscam.errors import InputError
 from crosscam.images import Pixels
+from crosscam.masks import MARGIN, Masks, blanked
 
 
 def require(name: str) -> ModuleType:
@@ -17,10 +19,6 @@ def require(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ModuleNotFoundError:
         raise InputError("video needs an extra: pip install 'crosscam[video]'") from None
-    except ImportError as error:
-        raise InputError(
-            f"video support cannot load ({error}): install the system's libgl1 and libglib2.0-0"
-        ) from None
 
 
 @dataclass
@@ -31,6 +29,7 @@ class Frame:
         number: Counted from 1 among the frames that were decoded.
         offset_s: Its time after the first frame of its recording or connection.
         start_s: The time of that first frame, in UTC seconds.
+        masks: What `pixels` fills grey, so that nothing can detect or store it.
     """
 
     number: int
@@ -39,6 +38,8 @@ class Frame:
     _picture: Any
     _converters: dict[tuple, Any] = field(default_factory=dict)
     _pixel_aspect: float = 1.0
+    masks: Masks = ()
+    _converted: dict[tuple[int, int], Pixels] = field(default_factory=dict, init=False)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -52,7 +53,13 @@ class Frame:
 
     def pixels(self, width: int | None = None, height: int | None = None) -> Pixels:
         """Return the picture as displayed, stretched to this size if one is given."""
-        size = self._turned(*((width, height) if width and height else self.size))
+        size = (width, height) if width and height else self.size
+        if size not in self._converted:
+            margin = math.ceil(MARGIN * size[0] / self.size[0])
+            self._converted[size] = blanked(self._convert(self._turned(*size)), self.masks, margin)
+        return self._converted[size]
+
+    def _convert(self, size: tuple[int, int]) -> Pixels:
         if size not in self._converters:
             self._converters[size] = require("av.video.reformatter").VideoReformatter()
         picture = self._top_field() if self._picture.interlaced_frame else self._picture

@@ -1,6 +1,7 @@
 """Remember when a camera's stream was not being recorded, also across restarts."""
 
 import json
+import math
 import threading
 import time
 from collections.abc import Callable, MutableMapping
@@ -39,10 +40,12 @@ class GapLog:
         if is_gap or abs(time_s - self._saved_until) >= _SAVE_EVERY_S:
             self._save()
 
-    def interrupted(self) -> None:
-        """Note that recording has stopped."""
+    def interrupted(self, since_s: float = math.inf) -> None:
+        """Note that recording has stopped, or that it has been of no use since this time."""
         if not self._broken:
-            self._broken = True
+            with self._lock:
+                earliest_s = self._gaps[-1][1] if self._gaps else -math.inf
+                self._until, self._broken = min(self._until, max(since_s, earliest_s)), True
             self._save()
 
     def gaps(self) -> list[tuple[float, float]]:

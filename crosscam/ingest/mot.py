@@ -7,9 +7,10 @@ import numpy as np
 
 from crosscam.errors import InputError
 from crosscam.images import clip_box
+from crosscam.ingest.cuts import crop_qualities
+from crosscam.ingest.frames import Frame
 from crosscam.ingest.mot_text import Tracks, read_tracks
-from crosscam.ingest.tracking import Seen, crop_qualities
-from crosscam.ingest.video import Frame
+from crosscam.ingest.tracking import Seen
 
 
 class MotFinder:

@@ -7,11 +7,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from crosscam.errors import InputError
-from crosscam.ingest.choosing import Chosen, CropChooser, crops_table
+from crosscam.ingest.choosing import CropChooser, crops_table
 from crosscam.ingest.config import DetectorConfig
+from crosscam.ingest.cuts import Cut
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.tracking import Finder
 from crosscam.ingest.video import CutShortError, Video, sampled
+from crosscam.masks import Masks
 from crosscam.records.columns import printable
 
 #: A checkpoint comes at the first quiet moment after this long, and in any case after the second.
@@ -40,6 +42,7 @@ def recording_steps(
     *,
     camera: str,
     start_s: float,
+    masks: Masks = (),
     resume_after_s: float | None = None,
 ) -> Iterator[Step]:
     """Yield a step for each frame that is analysed.
@@ -50,12 +53,13 @@ def recording_steps(
     source = printable(Path(video.name).name)
     chooser = CropChooser(config)
     finder.reset()
-    frames = video.frames(start_s)
-    if not isinstance(finder, MotFinder):
-        frames = sampled(frames, config.frames_per_s)
+    if isinstance(finder, MotFinder):
+        frames = video.frames(start_s, masks)
+    else:
+        frames = sampled(video.frames(start_s, masks, doze=True), config.frames_per_s)
     offset_s = checkpoint_s = resume_after_s or 0.0
 
-    def step(crops: list[Chosen], checkpoint: bool) -> Step:
+    def step(crops: list[Cut], checkpoint: bool) -> Step:
         return Step(offset_s, crops_table(crops, camera, source) if crops else None, checkpoint)
 
     frame = None

@@ -9,10 +9,12 @@ from dataclasses import replace
 from crosscam.errors import CrosscamError
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.gaps import GapLog
+from crosscam.ingest.health import StreamHealth
 from crosscam.ingest.sources import BackOff, Sink, SourceContext, StoppedError
-from crosscam.ingest.status import SourceStatus
+from crosscam.ingest.status import FAULTS, SourceStatus
 from crosscam.ingest.streams import record_stream
 from crosscam.ingest.watching import FolderWatcher
+from crosscam.masks import Masks
 from crosscam.records.recordings import RecordingBook
 
 logger = logging.getLogger(__name__)
@@ -38,10 +40,12 @@ class SourceRunner:
         progress: MutableMapping[str, str],
         zone: str = "UTC",
         book: RecordingBook | None = None,
+        masks: Masks = (),
     ) -> None:
-        self._context = SourceContext(camera, source, detector, zone, sink, progress)
+        self._context = SourceContext(camera, source, detector, zone, sink, progress, masks)
         self._book = book
         self._gaps = None if source.folder else GapLog(progress)
+        self._health = StreamHealth(self._gaps) if self._gaps else None
         self._thread = threading.Thread(target=self._run, name="source", daemon=True)
 
     def start(self) -> None:
@@ -56,7 +60,10 @@ class SourceRunner:
 
     def status(self) -> SourceStatus:
         """Return a snapshot of the source's state and counts."""
-        return replace(self._context.status)
+        status = self._context.status
+        if fault := self._health and self._health.fault:
+            return replace(status, fault=fault, error=status.error or FAULTS[fault])
+        return replace(status)
 
     def gaps(self) -> list[tuple[float, float]]:
         """Return the start and end, in UTC seconds, of each time that a stream went unrecorded."""
@@ -74,8 +81,8 @@ class SourceRunner:
                 try:
                     if context.source.folder and self._book:
                         FolderWatcher(context, context.source.folder, self._book).watch()
-                    elif self._gaps:
-                        record_stream(context, self._gaps)
+                    elif self._health:
+                        record_stream(context, self._health)
                 except CrosscamError as error:
                     context.report(str(error))
                 except StoppedError:

@@ -11,9 +11,10 @@ import pyarrow as pa
 from crosscam.errors import CrosscamError, InputError, UnavailableError
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.detectors import load_detector
+from crosscam.ingest.frames import require
 from crosscam.ingest.status import SourceStatus
 from crosscam.ingest.tracking import TrackingFinder
-from crosscam.ingest.video import require
+from crosscam.masks import Masks
 from crosscam.records.validation import Refusal
 
 logger = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ class SourceContext:
     zone: str
     sink: Sink
     progress: MutableMapping[str, str]
+    masks: Masks = ()
     status: SourceStatus = field(default_factory=SourceStatus)
     stopping: threading.Event = field(default_factory=threading.Event)
     _finder: TrackingFinder | None = None
@@ -99,8 +101,8 @@ class SourceContext:
     def refuse(self, name: str, reason: str) -> None:
         """Count and report something that will not be stored."""
         self.status.refused += 1
-        self.status.error = f"{name}: {reason.removeprefix(f'{name}: ')}"
-        logger.warning("camera %r refused %r", self.camera, self.status.error)
+        self.status.last_refusal = f"{name}: {reason.removeprefix(f'{name}: ')}"
+        logger.warning("camera %r refused %r", self.camera, self.status.last_refusal)
 
     def report(self, problem: str) -> None:
         """Say why the source has to start again, and log it unless it is the same as last time."""

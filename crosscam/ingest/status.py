@@ -3,6 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Fault = Literal["no_picture", "frozen", "black", "behind"]
+#: What can be wrong with a stream's picture, in words.
+FAULTS: dict[Fault, str] = {
+    "no_picture": "its stream gives no picture",
+    "frozen": "its picture is frozen",
+    "black": "its picture is black",
+    "behind": "its node cannot keep up with its stream",
+}
+
 
 @dataclass
 class SourceStatus:
@@ -13,7 +22,9 @@ class SourceStatus:
         skipped_frames: Frames that were due for analysis, and dropped in order to keep up.
         refused: Files and rows that could not be stored.
         set_aside: The files in a folder that could not be read, each with the reason.
-        error: What is wrong now or, for a folder, with the latest file that was refused.
+        error: What keeps it from recording now.
+        fault: What is wrong with a stream's picture now.
+        last_refusal: The latest file or row that was refused, with the reason.
     """
 
     state: Literal["starting", "recording", "watching", "retrying", "stopped"] = "starting"
@@ -23,6 +34,8 @@ class SourceStatus:
     refused: int = 0
     set_aside: tuple[str, ...] = ()
     error: str | None = None
+    fault: Fault | None = None
+    last_refusal: str | None = None
 
     @property
     def recording(self) -> bool:

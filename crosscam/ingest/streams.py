@@ -1,20 +1,26 @@
 """Record a live stream: one thread keeps up with the camera, and another analyses what it can."""
 
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
 
 from crosscam.errors import CrosscamError, UnavailableError
-from crosscam.ingest.choosing import Chosen, CropChooser, crops_table
-from crosscam.ingest.gaps import GapLog
+from crosscam.ingest.choosing import CropChooser, crops_table
+from crosscam.ingest.cuts import Cut
+from crosscam.ingest.dozing import LONGEST_DOZE_S
+from crosscam.ingest.frames import Frame
+from crosscam.ingest.health import StreamHealth
 from crosscam.ingest.sources import BackOff, SourceContext
-from crosscam.ingest.video import Frame, Video, sampled
+from crosscam.ingest.video import Video, sampled
 
-#: Frames that may wait for analysis. When another comes, the oldest is skipped.
-QUEUE_FRAMES = 16
+#: This much footage may wait for analysis. When more comes, the oldest frame is skipped.
+QUEUE_S = LONGEST_DOZE_S + 1
+_MOST_QUEUED = 150
 #: If even decoding falls this far behind, the backlog is dropped by connecting again.
 MAX_LAG_S = 20.0
+_LATE_S = 10.0
 #: A connection that lasts this long was sound, and resets the back-off.
 _SOUND_S = 10.0
 
@@ -22,9 +28,10 @@ _SOUND_S = 10.0
 class _Connection:
     """Decodes a stream on its own thread, into a bounded queue."""
 
-    def __init__(self, context: SourceContext) -> None:
-        self._context = context
-        self._frames: deque[Frame] = deque(maxlen=QUEUE_FRAMES)
+    def __init__(self, context: SourceContext, health: StreamHealth) -> None:
+        self._context, self._health = context, health
+        room = min(math.ceil(QUEUE_S * context.detector.frames_per_s), _MOST_QUEUED)
+        self._frames: deque[Frame] = deque(maxlen=room)
         self._changed = threading.Condition()
         self._closed = False
         self._ending: Exception | None = None
@@ -49,7 +56,7 @@ class _Connection:
         source = self._context.source
         ending: Exception = UnavailableError(f"{source.label}: the stream ended")
         try:
-            with Video.open_stream(source.stream_url(), source.label, source.timeout_s) as video:
+            with Video.open_stream(source) as video:
                 self._fill(video)
         except Exception as error:
             ending = error
@@ -60,53 +67,55 @@ class _Connection:
     def _fill(self, video: Video) -> None:
         status, per_s = self._context.status, self._context.detector.frames_per_s
         start_s = float("inf")
-        for frame in sampled(video.frames(), per_s):
+        for frame in sampled(video.frames(masks=self._context.masks, doze=True), per_s):
             if self._closed:
                 return
             # The frame that was least delayed ties the stream's clock best to this machine's.
             implied_start_s = time.time() - frame.offset_s
             frame.start_s = start_s = min(start_s, implied_start_s)
-            if (lag_s := implied_start_s - start_s) > MAX_LAG_S:
+            lag_s, full = implied_start_s - start_s, len(self._frames) == self._frames.maxlen
+            self._health.decoded(behind=full or lag_s > _LATE_S)
+            if lag_s > MAX_LAG_S:
                 status.skipped_frames += round(lag_s * per_s)
                 raise UnavailableError(f"{video.name}: the stream fell {lag_s:.0f} s behind")
             with self._changed:
-                status.skipped_frames += len(self._frames) == QUEUE_FRAMES
+                status.skipped_frames += full
                 self._frames.append(frame)
                 self._changed.notify()
 
 
-def record_stream(context: SourceContext, gaps: GapLog) -> None:
+def record_stream(context: SourceContext, health: StreamHealth) -> None:
     """Record until told to stop. A stream that drops or ends is connected again, with back-off."""
     back_off, status = BackOff(context.stopping), context.status
     while not context.stopping.is_set():
         context.load_finder().reset()
         connected_s = time.monotonic()
         frames_before = status.frames
-        _record_connection(context, gaps)
+        _record_connection(context, health)
         if status.frames > frames_before and time.monotonic() - connected_s > _SOUND_S:
             back_off.reset()
         back_off.wait()
         status.reconnects += 1
 
 
-def _record_connection(context: SourceContext, gaps: GapLog) -> None:
+def _record_connection(context: SourceContext, health: StreamHealth) -> None:
     status, chooser = context.status, CropChooser(context.detector)
-    connection = _Connection(context)
+    connection = _Connection(context, health)
     try:
         for frame in connection.frames():
             status.state, status.error = "recording", None
-            gaps.recorded(frame.start_s + frame.offset_s)
+            health.analysed(frame)
             _store(context, chooser.add(frame, context.load_finder().find(frame)))
             status.frames += 1
     except CrosscamError as error:
         context.report(str(error))
     finally:
         connection.close()
-        gaps.interrupted()
+        health.disconnected()
     _store(context, chooser.finish())
 
 
-def _store(context: SourceContext, crops: list[Chosen]) -> None:
+def _store(context: SourceContext, crops: list[Cut]) -> None:
     if crops:
         label = context.source.label
         for refusal in context.store(crops_table(crops, context.camera, label)):

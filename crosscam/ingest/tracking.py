@@ -1,134 +1,170 @@
-"""Follow objects from frame to frame, running the detector only when the picture calls for it."""
+"""Say which objects are in each frame, running the detector only when the picture calls for it."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+import math
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from crosscam.images import clip_box
+from crosscam.ingest import colours
+from crosscam.ingest.boxes import Detections, covered
 from crosscam.ingest.config import DetectorConfig
-from crosscam.ingest.detectors import Detections, Detector
+from crosscam.ingest.cuts import Cut, clear_shares, crop_qualities, cut_out
+from crosscam.ingest.detectors import Detector
+from crosscam.ingest.following import Follower, Observed, Piece
+from crosscam.ingest.frames import Frame
+from crosscam.ingest.joining import JOIN_S, Joiner, Stretch
 from crosscam.ingest.motion import Change, Thumbnail, thumbnail
-from crosscam.ingest.video import Frame, require
+from crosscam.ingest.scanning import Scanner
 
-#: A track ends when its object has not been seen for this long.
-LOST_S = 2.0
-#: How often objects that stand still are looked at, so that their tracks go on.
+#: A piece ends when its object has not been seen for this long.
+LOST_S = 1.0
+#: How often objects that hardly move are looked at.
 _RECHECK_S = 0.9
 #: In a video's first moments everything counts as moving, as nothing is known of before.
 _OPENING_S = 1.0
 _MOVING_SHARE = 0.25
 _STIRRING_SHARE = 0.01
-#: Detectors repeat an object in shifted boxes. A box that overlaps a stronger one this much is
-#: dropped, unless the detector is sure of it, as it is of a second person.
-_REPEAT_OVERLAP = 0.5
-_SURE_SCORE = 0.9
+#: At lower rates an object may be in one frame only, so one detection has to do.
+_CONFIRMING_RATE = 2.0
+_STRETCH_VIEWS = 3
+#: A doubtful detection beside someone is more often furniture than company.
+_COMPANY_SCORE = 0.85
+#: A box in front of someone who has just vanished may hold both, and counts for as little as this.
+_LEAST_UNSHARED = 0.2
 
 
 @dataclass(frozen=True)
 class Seen:
-    """One object in one frame. `quality` ranks its crops, and 0 means that this one is no use."""
+    """An object that is in view.
+
+    Attributes:
+        quality: Ranks its crops. 0 means that this frame's is no use.
+        earlier: A crop from a recent frame, which has now turned out to be of this object.
+    """
 
     track: int
     box: tuple[float, ...]
     quality: float
+    earlier: Cut | None = None
 
 
 class Finder(Protocol):
     """Says which objects are in each frame of one video, given in order."""
 
     def find(self, frame: Frame) -> list[Seen]:
-        """Return the objects seen, or none if the frame was not looked at."""
+        """Return the objects that are there."""
 
     def reset(self) -> None:
         """Forget the earlier frames."""
 
 
 class TrackingFinder:
-    """A detector and ByteTrack. What never stirs, such as a poster, yields no crops."""
+    """A detector and a tracker. What never stirs, such as a poster, yields no crops."""
 
     def __init__(self, detector: Detector, config: DetectorConfig) -> None:
         self._detector, self._config = detector, config
-        self._lost_s = lost_after_s(config)
-        self._tracker = require("trackers").ByteTrackTracker(
-            lost_track_buffer=round(self._lost_s * 30),  # It counts in frames at 30 a second.
-            frame_rate=config.frames_per_s,
-            track_activation_threshold=config.confidence,
-            high_conf_det_threshold=config.confidence,
-        )
+        self._views_needed = 2 if config.frames_per_s >= _CONFIRMING_RATE else 1
         self.reset()
 
     def reset(self) -> None:
-        self._tracker.reset()
+        self._scanner = Scanner(self._detector, self._config)
+        self._follower, self._joiner = Follower(lost_after_s(self._config)), Joiner()
+        self._stretches: dict[int, Stretch] = {}
         self._reference: Thumbnail | None = None
-        self._looked_s = 0.0
-        self._boxes: list[list[float]] = []
-        self._unconfirmed = False
+        self._looked_s, self._company_s = 0.0, -math.inf
 
     def find(self, frame: Frame) -> list[Seen]:
-        picture = thumbnail(frame)
+        picture, time_s = thumbnail(frame), frame.offset_s
         if self._reference is None:
             self._reference = picture
-        if frame.offset_s < _OPENING_S:
-            change = Change.everywhere(frame)
-        else:
-            change = Change.between(self._reference, picture, frame)
-        if not self._worth_a_look(change, frame):
-            return []
-        self._reference, self._looked_s = picture, frame.offset_s
-        tracked = self._track(_without_repeats(self._detector.detect(frame)), frame)
-        sure = tracked[tracked.confidence >= self._config.confidence] if len(tracked) else tracked
-        self._boxes = sure.xyxy.tolist()
-        self._unconfirmed = bool((sure.tracker_id < 0).any())
-        if not len(sure):
-            return []
-        qualities = crop_qualities(sure.xyxy, sure.confidence, frame)
-        return [
-            Seen(int(track), tuple(box), quality if change.share_of(box) >= _STIRRING_SHARE else 0)
-            for track, box, quality in zip(sure.tracker_id, self._boxes, qualities, strict=True)
-            if track >= 0
+        change = Change.between(self._reference, picture, frame.size)
+        looking = time_s < _OPENING_S or self._worth_a_look(change, time_s)
+        for piece in self._follower.pieces:
+            if looking and change.share_of(piece.box) >= _STIRRING_SHARE:
+                piece.missed = True
+            elif not piece.missed and piece.views >= self._views_needed:
+                piece.stay(time_s - 1 / self._config.frames_per_s)
+        pieces = {piece.number: piece for piece in self._follower.pieces}
+        self._follower.end_lost(time_s)
+        if looking:
+            self._reference, self._looked_s = picture, time_s
+            self._look(frame, change)
+        live = {piece.number: piece for piece in self._follower.pieces}
+        seen = self._place_stretches(pieces | live, set(live), time_s)
+        return seen + [
+            Seen(track, tuple(piece.box.tolist()), 0)
+            for piece in live.values()
+            if (track := self._joiner.track_of(piece.number)) is not None
         ]
 
-    def _worth_a_look(self, change: Change, frame: Frame) -> bool:
+    def _worth_a_look(self, change: Change, time_s: float) -> bool:
+        here = [piece for piece in self._follower.pieces if not piece.missed]
         return (
-            self._unconfirmed
-            or (bool(self._boxes) and frame.offset_s - self._looked_s >= _RECHECK_S)
-            or change.outside(self._boxes)
-            or any(change.share_of(box) >= _MOVING_SHARE for box in self._boxes)
+            any(piece.views == 1 and piece.seen_s == self._looked_s for piece in here)
+            or (bool(change) and time_s - self._looked_s >= _RECHECK_S)
+            or bool(change.outside(piece.box for piece in here))
+            or any(change.share_of(piece.box) >= _MOVING_SHARE for piece in here)
         )
 
-    def _track(self, found: Detections, frame: Frame) -> Any:
-        detections = require("supervision").Detections(xyxy=found.boxes, confidence=found.scores)
-        return self._tracker.update(detections, timestamp=frame.offset_s)
+    def _look(self, frame: Frame, change: Change) -> None:
+        """Detect, and add each detection to the stretch of its piece."""
+        time_s, (found, described) = frame.offset_s, self._detect(frame, change)
+        sure = found.scores >= self._config.confidence
+        seen = Observed(found.boxes, described, sure, clear_shares(found.boxes))
+        placed = self._follower.update(seen, time_s)
+        if (
+            sum(
+                piece.moved and found.scores[row] >= _COMPANY_SCORE for row, piece in placed.items()
+            )
+            > 1
+        ):
+            self._company_s = time_s
+        hidden = covered(found.boxes, self._follower.vanished(time_s)).max(axis=1, initial=0)
+        unshared = np.maximum(1 - hidden, _LEAST_UNSHARED)
+        qualities = crop_qualities(found.boxes, found.scores, frame) * unshared
+        weights = seen.weights * found.scores**2
+        for row, piece in placed.items():
+            box = found.boxes[row]
+            stretch = self._stretches.setdefault(
+                piece.number, Stretch(piece.number, time_s, box, time_s, box, 0 * described[row])
+            )
+            stretch.last_s, stretch.last_box, stretch.views = time_s, box, stretch.views + 1
+            stretch.colours += weights[row] * described[row]
+            stretch.weight += weights[row]
+            stretch.mobile |= piece.moved or time_s < _OPENING_S or self._views_needed == 1
+            stirs = time_s < _OPENING_S or change.share_of(box) >= _STIRRING_SHARE
+            if sure[row] and stirs and qualities[row] > (stretch.cut.quality if stretch.cut else 0):
+                cut = cut_out(frame, box.tolist(), qualities[row], self._config.min_height)
+                stretch.cut = replace(cut, colours=described[row]) if cut else stretch.cut
+
+    def _detect(self, frame: Frame, change: Change) -> tuple[Detections, np.ndarray]:
+        found = self._scanner.scan(frame, change, frame.offset_s)
+        in_frame = [clip_box(box, *frame.size) is not None for box in found.boxes.tolist()]
+        found = found[np.array(in_frame, bool)]
+        if not len(found.boxes):
+            return found, np.empty((0, 0))
+        return found, colours.describe(frame.pixels(), found.boxes)
+
+    def _place_stretches(
+        self, pieces: dict[int, Piece], live: set[int], now_s: float
+    ) -> list[Seen]:
+        """Give the stretches that are complete to their tracks, and return their crops."""
+        seen, pause_s = [], lost_after_s(self._config)
+        for number, stretch in list(self._stretches.items()):
+            paused = now_s - stretch.last_s > pause_s
+            if stretch.views >= _STRETCH_VIEWS or paused or number not in live:
+                del self._stretches[number]
+                confirmed = pieces[number].views >= self._views_needed
+                track = self._joiner.place(stretch, confirmed, now_s - self._company_s > JOIN_S)
+                if track is not None:
+                    seen.append(Seen(track, tuple(stretch.last_box.tolist()), 0, stretch.cut))
+        since_s = min((stretch.first_s for stretch in self._stretches.values()), default=now_s)
+        self._joiner.keep_only(live, since_s)
+        return seen
 
 
 def lost_after_s(config: DetectorConfig) -> float:
-    """Return how long an object may go unseen before its track ends."""
+    """Return how long an object may go unseen before its piece ends."""
     return max(LOST_S, 2.5 / config.frames_per_s)
-
-
-def crop_qualities(boxes: NDArray, scores: NDArray, frame: Frame) -> list[float]:
-    """Rate crops: better when confident, large, whole, and clear of other objects."""
-    width, height = frame.size
-    heights = np.clip(boxes[:, 3], 0, height) - np.clip(boxes[:, 1], 0, height)
-    margin = 0.01 * width
-    whole = (boxes[:, 0] > margin) & (boxes[:, 2] < width - margin)
-    clear = 1 - 0.75 * _overlaps(boxes).max(axis=1)
-    return (scores * np.sqrt(np.maximum(heights, 0)) * np.where(whole, 1, 0.5) * clear).tolist()
-
-
-def _without_repeats(found: Detections) -> Detections:
-    stronger = found.scores[None, :] > found.scores[:, None]
-    repeats = ((_overlaps(found.boxes) > _REPEAT_OVERLAP) & stronger).any(axis=1)
-    kept = ~repeats | (found.scores >= _SURE_SCORE)
-    return Detections(found.boxes[kept], found.scores[kept])
-
-
-def _overlaps(boxes: NDArray) -> NDArray:
-    """Return (n, n): each pair's intersection over the smaller box, and 0 for a box with itself."""
-    sides = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(
-        boxes[:, None, :2], boxes[:, :2]
-    )
-    shared = np.maximum(sides, 0).prod(axis=2)
-    areas = np.maximum(shared.diagonal(), 1e-6)
-    return shared / np.minimum(areas[:, None], areas) * (1 - np.eye(len(boxes)))

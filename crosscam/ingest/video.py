@@ -1,7 +1,8 @@
 """Decode recordings and streams into frames that carry their own timestamps."""
 
+import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
@@ -9,8 +10,13 @@ from typing import Any, Self
 
 from crosscam.errors import InputError, TooLargeError
 from crosscam.images import MAX_PIXELS
+from crosscam.ingest.certificates import trusted
+from crosscam.ingest.config import SourceConfig
+from crosscam.ingest.dozing import Dozer
 from crosscam.ingest.frames import Frame, require
+from crosscam.ingest.motion import thumbnail
 from crosscam.ingest.stamps import Timeline, at_rate, packet_time_s, without_damaged_stamps
+from crosscam.masks import Masks
 
 #: A file with another suffix is a video if its content says so.
 VIDEO_SUFFIXES = (
@@ -45,6 +51,7 @@ class Video:
     Attributes:
         created: The container's time of creation, which may be the recording's start or its end.
         frame_clock: What the recorder's clock read at the first frame, if frames carry that.
+        deadline: By the monotonic clock, when to stop reading.
     """
 
     def __init__(
@@ -56,6 +63,8 @@ class Video:
             container.close()
             raise InputError(f"{name}: it holds no video")
         stream = self._stream = container.streams.video[0]
+        if live:  # Each of a node's many streams has a thread already.
+            stream.codec_context.thread_count = 1
         self._raw = self._format in _UNTIMED_FORMATS and not live
         self._rate = frame_rate or stream.codec_context.framerate if self._raw else None
         self.frames_per_s = float(self._rate or stream.average_rate or _FALLBACK_RATE)
@@ -65,6 +74,7 @@ class Video:
         if self._format == "dhav" and stream.start_time is not None:
             self.frame_clock = datetime(1970, 1, 1) + timedelta(milliseconds=stream.start_time)
         self.damaged_packets = 0
+        self.deadline = math.inf
         self._reached_s = 0.0
         self._failure: str | None = None
 
@@ -80,19 +90,19 @@ class Video:
         return cls(container, str(path), frame_rate=frame_rate)
 
     @classmethod
-    def open_stream(cls, url: str, name: str, timeout_s: float) -> Self:
-        """Connect to a stream, which errors will call `name`."""
-        av = require("av")
+    def open_stream(cls, source: SourceConfig) -> Self:
+        """Connect to a stream."""
+        av, name = require("av"), source.label
         options = {
             "rtsp_transport": "tcp",
             "allowed_media_types": "video",
             "protocol_whitelist": _STREAM_PROTOCOLS,
-            "tls_verify": "1",
             "analyzeduration": "500000",
             "fpsprobesize": "0",
         }
         try:
-            container = _open(url, options, timeout_s)
+            with trusted(source) as tls:
+                container = _open(source.stream_url(), options | tls, source.timeout_s)
         except av.FFmpegError as error:
             raise InputError(f"{name}: {_reason(error)}") from None
         return cls(container, name, live=True)
@@ -111,8 +121,13 @@ class Video:
                 "--frame-rate, or with frame_rate in a watched folder's source"
             )
 
-    def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
+    def frames(
+        self, start_s: float = 0.0, masks: Masks = (), doze: bool = False
+    ) -> Iterator[Frame]:
         """Yield frames in rising order of time, passing over packets that cannot be decoded.
+
+        Args:
+            doze: Whether key frames are enough while nothing moves outside the masks.
 
         Raises:
             CutShortError: After the last frame that could be read, if more should have come.
@@ -122,30 +137,43 @@ class Video:
         # A gap lowers the average rate, but not the one guessed from the frames' spacing.
         guessed = 0 if self._raw or self._live else float(self._stream.guessed_rate or 0)
         timeline = Timeline(1 / max(self.frames_per_s, guessed))
-        for number, picture in enumerate(self._pictures(), start=1):
+
+        def framed(picture: Any, number: int = 0, offset_s: float = 0) -> Frame:
             if picture.width * picture.height > MAX_PIXELS:
                 raise TooLargeError(f"{self.name}: a frame has over {MAX_PIXELS:,} pixels")
+            aspect = self._pixel_aspect()
+            return Frame(number, offset_s, start_s, picture, converters, aspect, masks)
+
+        for number, picture in enumerate(self._pictures(framed, doze), start=1):
             if (offset_s := timeline.place(self._stamp_s(picture))) is not None:
-                yield Frame(number, offset_s, start_s, picture, converters, self._pixel_aspect())
+                yield framed(picture, number, offset_s)
         if failure := self._failure or self._shortfall():
             raise CutShortError(f"{self.name}: {failure}")
 
-    def _pictures(self) -> Iterator[Any]:
+    def _pictures(self, framed: Callable[[Any], Frame], doze: bool) -> Iterator[Any]:
         packets = self._packets()
         if self._raw:
             packets = at_rate(packets, self.frames_per_s)
         elif not self._live:
             packets = without_damaged_stamps(packets, self._stream.codec_context.has_b_frames)
-        av = require("av")
-        for packet in chain(packets, [None]):
-            try:
-                yield from self._stream.codec_context.decode(packet)
-            except av.FFmpegError:
-                self.damaged_packets += 1
+        codec = self._stream.codec_context
+        if doze and codec.name == "h264" and self._format not in _DECODING_ORDER_FORMATS:
+            dozer = Dozer(self._decode, codec.flush_buffers, lambda each: thumbnail(framed(each)))
+            return dozer.pictures(packets)
+        return chain.from_iterable(map(self._decode, chain(packets, [None])))
+
+    def _decode(self, packet: Any) -> list[Any]:
+        try:
+            return self._stream.codec_context.decode(packet)
+        except require("av").FFmpegError:
+            self.damaged_packets += 1
+            return []
 
     def _packets(self) -> Iterator[Any]:
         try:
             for packet in self._container.demux(self._stream):
+                if time.monotonic() > self.deadline:
+                    return
                 if packet.size:
                     length_s = (packet.duration or 0) * float(packet.time_base)
                     self._reached_s = max(self._reached_s, (packet_time_s(packet) or 0) + length_s)

@@ -58,6 +58,7 @@ class FolderWatcher:
         self._channels: dict[Path, Channel | None] = {}
         self._mixed: list[str] = []
         self._first_seen: dict[tuple[Path, str], float] = {}
+        self._told_of_masks = False
         self._retry_at: dict[tuple[Path, str], float] = {}
 
     def watch(self) -> None:
@@ -138,8 +139,8 @@ class FolderWatcher:
             for path, stamp in (present.items() if failed else ())
             if (problem := self._saved(path, stamp).get("problem"))
         }
-        if status.error in set(status.set_aside) - problems:
-            status.error = None
+        if status.last_refusal in set(status.set_aside) - problems:
+            status.last_refusal = None
         status.set_aside = tuple(sorted(problems))
 
     def _of_this_camera(self, stamps: dict[Path, str]) -> dict[Path, str]:
@@ -181,6 +182,7 @@ class FolderWatcher:
                 context.detector,
                 camera=context.camera,
                 start_s=start.time_s,
+                masks=context.masks,
                 resume_after_s=enrolled.resume_after_s(self._saved(path, stamp).get("offset_s")),
             ):
                 context.status.frames += 1
@@ -209,6 +211,9 @@ class FolderWatcher:
     def _store(self, batch: Checked, prefix: str) -> None:
         if self._context.stopping.is_set():
             raise StoppedError
+        if self._context.masks and not self._told_of_masks:
+            self._told_of_masks = True
+            logger.warning("camera %r: ready-cut crops cannot be masked", self._context.camera)
         refused = self._context.store(batch.table) if len(batch.table) else ()
         for refusal in batch.without({row.row: row.reason for row in refused}).refused:
             self._context.refuse(prefix + refusal.name, refusal.reason)

@@ -4,13 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from crosscam import reserve
 from crosscam.camera.messages import CameraStatus
-from crosscam.client.site_models import Condition
+from crosscam.client.site_models import Condition, ConditionKind
 from crosscam.config import MB, SiteConfig
+from crosscam.ingest.status import FAULTS, Fault
 from crosscam.retention import ClockStatus
 from crosscam.site_folder import SiteFolder
 
 HEAD = "head"
 _HOUR_S, _DAY_S = 3600, 86_400
+_STREAM_FAULTS: dict[Fault, tuple[ConditionKind, str]] = {
+    "no_picture": ("stream_no_picture", "check the camera, its address and its password"),
+    "frozen": ("stream_frozen", "restart the camera, or the recorder that passes its stream on"),
+    "black": ("stream_black", "check its lens, its light and its cable"),
+    "behind": ("stream_behind", "`crosscam capacity` says how many streams the node can carry"),
+}
 
 
 def conditions(
@@ -45,6 +52,10 @@ def _of_recording(camera: CameraStatus) -> Iterator[Condition]:
     if camera.recorder_down:
         message = f"nothing records the stream of {camera.name}: its node's log says why"
         yield Condition(kind="recorder_down", subject=camera.name, message=message)
+    if camera.stream_fault:
+        kind, advice = _STREAM_FAULTS[camera.stream_fault]
+        message = f"camera {camera.name}: {FAULTS[camera.stream_fault]}: {advice}"
+        yield Condition(kind=kind, subject=camera.name, message=message)
 
 
 def _of_clock(node: str, clock: ClockStatus) -> Iterator[Condition]:

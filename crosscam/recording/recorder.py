@@ -66,7 +66,12 @@ class _Recording:
         #: At least what the spool holds. It is measured only when it may be full.
         self._held_bytes = math.inf
         self._source = SourceRunner(
-            stream.camera, stream.source, stream.detector, sink=self._put, progress=notes
+            stream.camera,
+            stream.source,
+            stream.detector,
+            sink=self._put,
+            progress=notes,
+            masks=stream.masks,
         )
 
     def run(self, stopping: threading.Event) -> None:

@@ -12,6 +12,7 @@ from crosscam.config import MB, SiteConfig
 from crosscam.files import write_whole
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.status import SourceStatus
+from crosscam.masks import Masks
 from crosscam.recording.spool import Spool
 from crosscam.site_folder import SiteFolder
 
@@ -27,6 +28,7 @@ class Stream(BaseModel, frozen=True):
     camera_dir: Path
     source: SourceConfig
     detector: DetectorConfig
+    masks: Masks = ()
     retention_s: float | None
     spool_bytes: float
     min_free_bytes: int
@@ -42,6 +44,7 @@ class Stream(BaseModel, frozen=True):
             camera_dir=folder.camera_dir(camera),
             source=settings.source,
             detector=settings.detector or site.detector,
+            masks=settings.masks,
             retention_s=site.retention_s,
             spool_bytes=site.limits.spool_mb * MB,
             min_free_bytes=site.limits.min_free_disk_mb * MB,

@@ -92,6 +92,34 @@ groups:
         annotations:
           summary: The disk of {{ $labels.subject }} is full, and the site is using up its reserve.
 
+      - alert: StreamNoPicture
+        expr: max by (subject) (crosscam_condition{kind="stream_no_picture"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The stream of {{ $labels.subject }} gives no picture.
+
+      - alert: StreamFrozen
+        expr: max by (subject) (crosscam_condition{kind="stream_frozen"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The picture of {{ $labels.subject }} is frozen.
+
+      - alert: StreamBlack
+        expr: max by (subject) (crosscam_condition{kind="stream_black"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The picture of {{ $labels.subject }} is black.
+
+      - alert: StreamBehind
+        expr: max by (subject) (crosscam_condition{kind="stream_behind"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The node of {{ $labels.subject }} cannot keep up with its stream.
+
       - alert: SpoolFull
         expr: max by (subject) (crosscam_condition{kind="spool_full"}) == 1
         labels: {severity: critical}

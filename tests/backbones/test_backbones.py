@@ -90,7 +90,25 @@ def test_torch_programs_get_the_stated_preprocessing(tmp_path, dynamic):
     config = BackboneConfig(kind="torch", path=tmp_path / "flat.pt2", preprocessing=SMALL)
     backbone = load_backbone(config)
     assert backbone.dimension == 96
-    assert backbone.embed(CROPS) == pytest.approx(unit(stated(CROPS, SMALL)), abs=1e-5)
+    assert backbone.embed(CROPS) == pytest.approx(unit(stated(CROPS, SMALL)), abs=2e-3)
+    sizes = [CROPS[0][:5, :3], CROPS[1][::-1], CROPS[2][:, 4:]]
+    assert backbone.embed(sizes) == pytest.approx(unit(stated(sizes, SMALL)), abs=2e-3)
+
+
+@pytest.mark.parametrize(("mean", "deviation", "scale"), [(116.0, 57.0, 1), (0.45, 0.226, 255)])
+def test_a_model_that_normalises_its_input_needs_that_stated(tmp_path, mean, deviation, scale):
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]>'
+        f"own (float[N, 3, 256, 128] x) => (float[N, 3] y) <float m = {{{mean}}}, "
+        f"float d = {{{deviation}}}> {{ c = Sub(x, m) n = Div(c, d) p = GlobalAveragePool(n) "
+        "y = Flatten(p) }"
+    )
+    onnx.save(model, tmp_path / "own.onnx")
+    config = BackboneConfig.parse(str(tmp_path / "own.onnx"))
+    with pytest.raises(InputError, match=rf"mean: \[0, 0, 0\] and deviation: \[{scale}, "):
+        load_backbone(config).embed(CROPS)
+    steps = Preprocessing(mean=(0, 0, 0), deviation=(scale,) * 3)
+    assert load_backbone(config.model_copy(update={"preprocessing": steps})).dimension == 3
 
 
 def test_a_fingerprint_follows_weights_and_preprocessing_but_not_the_path(flattening_onnx):

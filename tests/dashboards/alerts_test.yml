@@ -146,3 +146,39 @@ tests:
           - exp_labels: {severity: critical, subject: x8}
             exp_annotations:
               summary: Nothing records the stream of x8.
+
+  - interval: 1m
+    input_series:
+      - {series: 'crosscam_condition{kind="stream_no_picture", subject="gate"}', values: 1 1 1 1 stale}
+      - {series: 'crosscam_condition{kind="stream_frozen", subject="gate"}', values: 1 1 1 1 stale}
+      - {series: 'crosscam_condition{kind="stream_black", subject="gate"}', values: 1 1 1 1 stale}
+      - {series: 'crosscam_condition{kind="stream_behind", subject="gate"}', values: 1 1 1 1 stale}
+    alert_rule_test:
+      - {alertname: StreamNoPicture, eval_time: 1m}
+      - alertname: StreamNoPicture
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, subject: gate}
+            exp_annotations:
+              summary: The stream of gate gives no picture.
+      - {alertname: StreamFrozen, eval_time: 1m}
+      - alertname: StreamFrozen
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, subject: gate}
+            exp_annotations:
+              summary: The picture of gate is frozen.
+      - {alertname: StreamBlack, eval_time: 1m}
+      - alertname: StreamBlack
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, subject: gate}
+            exp_annotations:
+              summary: The picture of gate is black.
+      - {alertname: StreamBehind, eval_time: 1m}
+      - alertname: StreamBehind
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, subject: gate}
+            exp_annotations:
+              summary: The node of gate cannot keep up with its stream.

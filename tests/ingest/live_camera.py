@@ -3,8 +3,12 @@
 import math
 import os
 import shutil
+import ssl
+import threading
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count, islice
 
 import numpy as np
 import onnx
@@ -38,12 +42,52 @@ def write_detector(path):
     return path
 
 
+def require_mediamtx():
+    if not shutil.which("mediamtx"):
+        assert not os.environ.get("CI"), "CI must have mediamtx on PATH"
+        pytest.skip("mediamtx is not on PATH")
+
+
+@contextmanager
+def mjpeg_camera(draw, tls=None, frames=None):
+    """Yield the host and port of an HTTP camera that shows `draw(number)` 50 times a second."""
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if "wrong" in self.path:
+                return self.send_error(401)
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=cut")
+            self.end_headers()
+            with suppress(OSError):
+                for number in islice(count(), frames):
+                    image = encode_jpeg(draw(number))
+                    head = f"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: {len(image)}\r\n"
+                    self.wfile.write(head.encode() + b"\r\n" + image + b"\r\n")
+                    if closed.wait(0.02):
+                        return
+
+        def log_message(self, *_):
+            pass
+
+    closed = threading.Event()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            closed.set()
+            server.shutdown()
+
+
 class LiveCamera(ExitStack):
     def __init__(self, folder, host="127.0.0.1"):
         super().__init__()
-        if not shutil.which("mediamtx"):
-            assert not os.environ.get("CI"), "CI must have mediamtx on PATH"
-            pytest.skip("mediamtx is not on PATH")
+        require_mediamtx()
         server = RtspServer(folder, PASSWORD, host)
         self.url = server.url("door")
         footage = film(folder / "passes.mp4", [(ENTERS_S, RED)], PERIOD_S)

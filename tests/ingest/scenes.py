@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.ingest_footage import write_video
 from crosscam.images import decode_image
-from crosscam.ingest.detectors import Detections
+from crosscam.ingest.boxes import Detections
 
 RED, GREEN, BLUE = range(3)
 PASS_S = 3.0
@@ -40,14 +40,17 @@ def colours_by_track(rows):
 
 
 class BlockDetector:
-    calls = 0
+    calls, tile = 0, (192, 128)
 
-    def detect(self, frame):
+    def scale_for(self, width, height):
+        return 1.5
+
+    def detect(self, pixels):
         self.calls += 1
-        pixels, boxes = frame.pixels(), []
+        boxes = []
         for colour in range(3):
             rows, columns = np.nonzero(pixels[..., colour] > 200)
-            if len(rows) > 200:
+            if len(rows) > 400:
                 boxes.append([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
         boxes = np.array(boxes, np.float32).reshape(-1, 4)
         return Detections(boxes, np.full(len(boxes), 0.95, np.float32))

@@ -108,14 +108,14 @@ def test_mistakes_end_in_one_line(open_site, ingest, tmp_path, arguments, cause)
 def test_an_interrupted_video_resumes(open_site, ingest, detector, tmp_path, monkeypatch):
     client = open_site()
     monkeypatch.setattr(recordings, "CHECKPOINT_S", 2)
-    arguments = [film(tmp_path / "a.mp4", [(1, RED), (10, GREEN)], 15), "--camera", "a"]
+    arguments = [film(tmp_path / "a.mp4", [(1, RED), (14, GREEN)], 19), "--camera", "a"]
     arguments += ["--start", "2026-06-01 12:00"]
     detect = detector.detect
 
-    def failing(frame):
-        if frame.offset_s > 11:
+    def failing(pixels):
+        if pixels[..., GREEN].max() > 200:
             raise UnavailableError("interrupted")
-        return detect(frame)
+        return detect(pixels)
 
     detector.detect = failing
     assert ingest(*arguments)[0] == 1

@@ -11,7 +11,6 @@ from crosscam.images import decode_image
 from crosscam.ingest import recordings
 from crosscam.ingest.choosing import CropChooser
 from crosscam.ingest.config import DetectorConfig
-from crosscam.ingest.detectors import load_detector
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.tracking import Seen, TrackingFinder
 from crosscam.ingest.video import Video
@@ -156,18 +155,3 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(InputError, match=r"crosscam\[video\]"):
         Video.open_file(tmp_path / "a.mp4")
-
-
-def test_yolox_finds_the_chosen_classes_where_intels_detector_finds_a_person(shared):
-    def best(frame, **settings):
-        found = load_detector(DetectorConfig(**settings)).detect(frame)
-        return found.boxes[found.scores.argmax()] if len(found.boxes) else None
-
-    with Video.open_file(shared / SAMPLE) as video:
-        frame = next(frame for frame in video.frames() if frame.offset_s >= 10)
-    yolox = {"kind": "yolox", "path": shared / "models" / "yolox_nano.onnx"}
-    person = best(frame, folder=shared / "models")
-    assert best(frame, **yolox, classes=["car", "0"]) == pytest.approx(person, abs=40)
-    assert best(frame, **yolox, classes=["car", "bus", "truck"]) is None
-    with pytest.raises(InputError, match="only 80 classes"):
-        best(frame, **yolox, classes=[80])

@@ -1,21 +1,18 @@
 import logging
-import os
-import shutil
 import threading
 import time
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from contextlib import contextmanager
+from urllib.parse import quote
 
 import pytest
 from pydantic import ValidationError
 
 from benchmarks.ingest_footage import Publisher, RtspServer
-from crosscam.images import encode_jpeg
 from crosscam.ingest import sources, streams
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.gaps import GapLog
 from crosscam.ingest.runner import SourceRunner
+from tests.ingest.live_camera import mjpeg_camera, require_mediamtx
 from tests.ingest.scenes import GREEN, RED, colour_of, film, picture
 from tests.waiting import wait_until
 
@@ -36,37 +33,12 @@ def running(url, sink, **detector):
 @pytest.fixture
 def mjpeg():
     """An HTTP camera in which a green block walks by, over and over."""
-
-    class Camera(BaseHTTPRequestHandler):
-        def do_GET(self):
-            if "wrong" in self.path:
-                return self.send_error(401)
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=cut")
-            self.end_headers()
-            with suppress(OSError):
-                for number in count():
-                    image = encode_jpeg(picture(number / 10 % 3, [(0, GREEN)]))
-                    head = f"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: {len(image)}\r\n"
-                    self.wfile.write(head.encode() + b"\r\n" + image + b"\r\n")
-                    if closed.wait(0.02):
-                        return
-
-        def log_message(self, *_):
-            pass
-
-    closed = threading.Event()
-    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}"
-        closed.set()
-        server.shutdown()
+    with mjpeg_camera(lambda number: picture(number / 10 % 3, [(0, GREEN)])) as place:
+        yield place
 
 
 def test_a_killed_rtsp_server_is_reconnected_to(tmp_path, sink, detector, caplog, capfd):
-    if not shutil.which("mediamtx"):
-        assert not os.environ.get("CI"), "CI must have mediamtx on PATH"
-        pytest.skip("mediamtx is not on PATH")
+    require_mediamtx()
     caplog.set_level(logging.DEBUG)
     server = RtspServer(tmp_path, PASSWORD)
     camera = Publisher(film(tmp_path / "a.mp4", [(0, RED)], 3), server.url("door"), loop=True)
@@ -98,14 +70,15 @@ def test_a_killed_rtsp_server_is_reconnected_to(tmp_path, sink, detector, caplog
 
 
 def test_a_slow_camera_skips_and_counts_frames(mjpeg, sink, detector, monkeypatch):
-    monkeypatch.setattr(streams, "QUEUE_FRAMES", 4)
+    monkeypatch.setattr(streams, "QUEUE_S", 0.08)
     let_go, detect = threading.Event(), detector.detect
     detector.detect = lambda frame: let_go.wait() and detect(frame)
     with running(f"http://{mjpeg}/video", sink, frames_per_s=50) as runner:
         wait_until(lambda: runner.status().skipped_frames >= 10)
-        assert runner.status().frames == 0
+        assert (runner.status().frames, runner.status().fault) == (0, "behind")
         let_go.set()
         wait_until(lambda: runner.status().frames >= 30)
+        assert runner.gaps(), "searches should be told"
     assert {colour_of(row["image"]) for row in sink.rows} == {GREEN}
 
 
@@ -113,6 +86,7 @@ def test_a_refused_password_backs_off_and_is_never_shown(mjpeg, sink, detector, 
     with running(f"http://me:{PASSWORD}@{mjpeg}/wrong?key={PASSWORD}", sink) as runner:
         wait_until(lambda: runner.status().reconnects)
         status = runner.status()
+    assert status.fault == "no_picture"
     assert status.error.startswith(f"http://{mjpeg}: ") and "401" in status.error
     assert PASSWORD not in f"{status} {caplog.text} {capfd.readouterr()}"
 
@@ -149,6 +123,13 @@ def test_settings_never_show_a_password(url):
     except ValidationError as error:
         shown = str(error)
     assert PASSWORD not in shown
+
+
+@pytest.mark.parametrize("password", ["p@ss", "12#x", "p@ss#x", "p@ss/x", "12/x", "12?x"])
+def test_a_password_that_would_change_the_host_is_refused(password):
+    with pytest.raises(ValidationError, match="@ written as %40 and # as %23"):
+        SourceConfig(url=f"rtsp://me:{password}@camera/a")
+    assert SourceConfig(url=f"rtsp://me:{quote(password, '')}@camera/a").label == "rtsp://camera"
 
 
 def test_gaps_cover_drops_and_restarts():

@@ -48,7 +48,7 @@ def test_recordings_and_crops_are_ingested_once_and_bad_files_are_named(tmp_path
     times = {row["source"]: f"{row['time']:%H:%M}" for row in sink.rows}
     assert times == {"2026-06-01_10-00-00.mp4": "08:00", "2026-06-01_11-00-00.jpg": "09:00"}
     assert context.status.refused == 2
-    assert context.status.error.startswith("2026-06-01_12-00-00.mp4: it is not a video")
+    assert context.status.last_refusal.startswith("2026-06-01_12-00-00.mp4: it is not a video")
 
     sink.rows.clear()
     watcher.poll()
@@ -82,7 +82,7 @@ def test_a_camera_takes_only_its_own_channel_from_a_recorders_folder(tmp_path, w
     encode(tmp_path / "2026-06-01/08/pier/00.00.mp4", passing(GREEN))
     watcher, context = watch()
     watcher.poll()
-    assert not sink.rows and "channels gate and pier" in context.status.error
+    assert not sink.rows and "channels gate and pier" in context.status.last_refusal
     watch(channel="pier")[0].poll()
     assert colours_by_track(sink.rows) == [{GREEN}]
     assert {f"{row['time']:%H:%M}" for row in sink.rows} == {"08:00"}
@@ -103,7 +103,7 @@ def test_a_table_waits_for_crops_that_come_after_it(tmp_path, watch, sink):
     (tmp_path / "crops.csv").write_text("image,time\n1780300800.jpg,2026-06-01 10:00\n")
     watcher, context = watch()
     watcher.poll()
-    assert "1780300800.jpg (line 2): No such file" in context.status.error
+    assert "1780300800.jpg (line 2): No such file" in context.status.last_refusal
     (tmp_path / "1780300800.jpg").write_bytes(CROP)
     watcher.poll()
     assert [(row["camera"], row["image"]) for row in sink.rows] == [("a", CROP)]
@@ -111,7 +111,7 @@ def test_a_table_waits_for_crops_that_come_after_it(tmp_path, watch, sink):
 
 def test_an_interrupted_recording_resumes(tmp_path, watch, sink, monkeypatch):
     monkeypatch.setattr(recordings, "CHECKPOINT_S", 2)
-    film(tmp_path / "1780300800.mp4", [(1, RED), (9, GREEN)], 16)
+    film(tmp_path / "1780300800.mp4", [(1, RED), (14, GREEN)], 21)
 
     def crashing(table):
         if sink.rows:

@@ -56,7 +56,7 @@ def gaps(site):
 
 def test_a_full_spool_is_a_gap_and_an_alert(new_site, tmp_path, monkeypatch):
     monkeypatch.setattr("crosscam.ingest.gaps.SHORTEST_GAP_S", 1.0)
-    monkeypatch.setattr("crosscam.ingest.streams.QUEUE_FRAMES", 1)
+    monkeypatch.setattr("crosscam.ingest.streams.QUEUE_S", 0.2)
     folder = new_site(limits={"spool_mb": 0.02})
     spool = Spool(folder.camera_dir("gate"))
     while spool.size_bytes() < 20_000:
