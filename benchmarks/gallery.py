@@ -41,7 +41,7 @@ from benchmarks.stock import Stock
 from crosscam.backbones import load_backbone
 from crosscam.camera.camera import Camera
 from crosscam.config import SiteConfig
-from crosscam.search.bidder import Bidder
+from crosscam.search.scoring.bidder import Bidder
 from crosscam.site_folder import SiteFolder
 
 def resident():

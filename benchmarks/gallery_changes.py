@@ -22,10 +22,10 @@ from crosscam.config import SearchConfig
 from crosscam.gallery.durable import DurableGallery
 from crosscam.records.digests import row_digests
 from crosscam.records.schema import embeddings, seconds, time_column
-from crosscam.search.bidder import Bidder
 from crosscam.search.loop import Search
 from crosscam.search.protocol import Exchange, Reply, Request
 from crosscam.search.query import Query
+from crosscam.search.scoring.bidder import Bidder
 from crosscam.site_folder import GALLERY_FILE
 
 #: The share of the sightings that the expiry takes, and then the size cap.

@@ -27,7 +27,7 @@ from crosscam.evaluation.dataset import Dataset, split_of
 from crosscam.gallery.durable import DurableGallery
 from crosscam.records.digests import row_digests
 from crosscam.records.schema import seconds, time_column
-from crosscam.search.bidder import Bidder
+from crosscam.search.scoring.bidder import Bidder
 from crosscam.simulation.network import SPLITS, Content, Simulation
 from crosscam.simulation.scenario import Scenario
 from crosscam.site_file import create_site

@@ -39,6 +39,10 @@ def unit(vectors: np.ndarray) -> NDArray[np.float32]:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-20)
 
 
+def probability(log_odds: np.ndarray | float) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, np.negative(log_odds)))
+
+
 def quantise(vectors: np.ndarray) -> NDArray[np.int8]:
     """Scale each vector (the last axis) so that its largest entry is 127 or -127, and round."""
     largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), np.float32(1e-37))

@@ -23,7 +23,7 @@ from crosscam.movement.model import Movement, Table
 Stage = Literal["photo", "placed", "photo-trail", "placed-trail"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
-#: What the score weighs; `crosscam.search.scoring` computes them.
+#: What the score weighs; `crosscam.search.scoring.odds` computes them.
 FEATURES = (
     "likeness",  # the cosine of looks, of the sighting and of its visit
     "unlikeness",  # (likeness - 1) cubed, which lets the weight of likeness level off
@@ -59,7 +59,7 @@ class ClockFault(BaseModel):
 
 
 class Odds(NamedTuple):
-    """Weights for the features of `crosscam.search.chances`, for one way of asking."""
+    """Weights for the features of `crosscam.search.planning.chances`, for one way of asking."""
 
     #: That the target is among the sightings that pass the filters.
     presence: Floats32

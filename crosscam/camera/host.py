@@ -20,9 +20,9 @@ from crosscam.camera.site_models import FetchModel, SiteModels
 from crosscam.camera.uplink import uplink_delay_s
 from crosscam.errors import CrosscamError, DamagedError, UnavailableError
 from crosscam.gallery.durable import DurableGallery
-from crosscam.search.bidder import Bidder
 from crosscam.search.messages import Describe
 from crosscam.search.protocol import Reply, Request, StaleModelError
+from crosscam.search.scoring.bidder import Bidder
 
 _LONGEST_SWEEP_S = 60.0
 _NOT_OPEN = UnavailableError("its gallery is not open yet")

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable
 
-from crosscam.search.bidder import Bidder
+from crosscam.search.scoring.bidder import Bidder
 from crosscam.site_model import SiteModel
 
 #: As `crosscam.cloud.publication.model_unless`, without the folder.

@@ -14,8 +14,8 @@ from crosscam.camera import requests
 from crosscam.camera.messages import Answer, CameraStatus, Erased, Erasure, Failures, Sighting
 from crosscam.camera.removed import erase_unused, last_erasure_of_unused
 from crosscam.camera.requests import Operation, Value
+from crosscam.cloud import sampling
 from crosscam.cloud.hosts import Hosts
-from crosscam.cloud.models import sampling
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.errors import DamagedError, InputError, NotFoundError, UnavailableError
 from crosscam.gallery.census import Census

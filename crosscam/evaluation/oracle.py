@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from crosscam.evaluation.dataset import Dataset
 from crosscam.evaluation.trials import Trial
-from crosscam.search import paper
+from crosscam.search.planning.shares import log_shares
 from crosscam.site_model import SiteModel
 
 
@@ -35,7 +35,7 @@ def oracle_rounds(
         times = np.array([movement.correct(model.number(names[c]), np.array(t)) for c, t in seen])
         sizes = dict(zip(names, dataset.sizes.tolist(), strict=True))
         source = names[asked.camera[query]]
-        logs = paper.log_shares(model, trial.strategy, source, times[1:] - times[0], sizes)
+        logs = log_shares(model, trial.strategy, source, times[1:] - times[0], sizes)
         shares = np.maximum(np.exp(logs), 1 / budget)
     own = shares[np.arange(len(found)), cameras[found]]
     return np.ceil(places * shares.sum(axis=1) / (own * budget)).astype(np.int64)

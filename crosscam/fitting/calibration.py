@@ -11,7 +11,7 @@ import numpy as np
 
 from crosscam.fitting.regression import logistic
 from crosscam.fitting.rehearsal import Rehearsal
-from crosscam.search.chances import NARROW_S, Outlook
+from crosscam.search.planning.chances import NARROW_S, Outlook
 from crosscam.site_model import Calibration, Odds
 
 #: With fewer held-out objects than these, known or guessed, no probability is stated.

@@ -9,9 +9,9 @@ import numpy as np
 from crosscam.fitting.regression import logistic
 from crosscam.fitting.rehearsal import Rehearsal
 from crosscam.fitting.sample import Sample
-from crosscam.search import scoring
-from crosscam.search.batch import Batch, Piece
-from crosscam.search.scoring import Probe
+from crosscam.search.probe import Probe
+from crosscam.search.scoring import odds
+from crosscam.search.scoring.batch import Batch, Piece
 from crosscam.site_model import SiteModel, Stage
 
 #: Searches for each object in each stage, in the order that the stages depend on each other.
@@ -69,12 +69,12 @@ def _examples(
         with site.galleries[number].index.reading() as gallery:
             pieces += [(number, gallery, np.s_[:])] if len(gallery.keys) else []
     batch = Batch(pieces)
-    rows, values = batch.column("keys"), scoring.features(model, probe, batch)
+    rows, values = batch.column("keys"), odds.features(model, probe, batch)
 
     truth = same[rows]
     counts = np.where(truth, 1, stands_for[sample.cameras[rows]])
     counts[site.visits[rows] == site.visits[row]] = 0
-    scores = scoring.weigh(model.weights[stage], values)
+    scores = odds.weigh(model.weights[stage], values)
     bar = np.partition(scores, -min(_HARD, len(scores)))[-min(_HARD, len(scores))]
     keep = np.where(truth | (scores >= bar), 1, min(_EASY / len(rows), 1))
     kept = np.flatnonzero((rng.random(len(rows)) < keep) & (counts > 0))

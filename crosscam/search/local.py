@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from crosscam.gallery.index import GalleryIndex
 from crosscam.records.schema import embeddings, rows_by_camera, seconds
-from crosscam.search.bidder import Bidder
 from crosscam.search.loop import Search
 from crosscam.search.protocol import Exchange, Gallery, Reply, Request
 from crosscam.search.query import Query
+from crosscam.search.scoring.bidder import Bidder
 from crosscam.sightings import Crop, sighting_keys
 from crosscam.site_model import SiteModel
 

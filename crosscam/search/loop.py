@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.arrays import probability
 from crosscam.errors import InputError, NotFoundError
 from crosscam.search import target_time
-from crosscam.search.chances import LIKELY, LOOKAHEAD, Chances, Ending, Outlook
 from crosscam.search.messages import ALWAYS, BID, LAST, Ask, Bids, Upload
-from crosscam.search.planner import Planner
+from crosscam.search.planning.chances import LIKELY, LOOKAHEAD, Chances, Ending, Outlook
+from crosscam.search.planning.planner import Planner
+from crosscam.search.planning.waves import EVERY_CAMERA_WAVE, LAST_WAVE
+from crosscam.search.probe import Probe
 from crosscam.search.protocol import Cameras, Exchange, Reply, Request
 from crosscam.search.query import Query
 from crosscam.search.results import Grants, Match, Round
-from crosscam.search.scoring import Probe, probability
 from crosscam.search.state import SearchState
-from crosscam.search.waves import EVERY_CAMERA_WAVE, LAST_WAVE
 from crosscam.sightings import Crop, Ref, keys_by_camera
 from crosscam.site_model import SiteModel
 

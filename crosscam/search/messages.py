@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from crosscam.arrays import Floats16
+from crosscam.search.probe import Probe
 from crosscam.search.protocol import Request
-from crosscam.search.scoring import Probe
 from crosscam.search.strategy import Strategy
 from crosscam.sightings import Crop
 

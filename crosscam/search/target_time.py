@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from crosscam.arrays import probability
 from crosscam.search.messages import LAST, Span
-from crosscam.search.scoring import probability
 
 #: How many of the best offers compete to be the closest match.
 DEPTH = 128

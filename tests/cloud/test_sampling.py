@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crosscam.cloud.models.sampling import plan
+from crosscam.cloud.sampling import plan
 from crosscam.gallery.census import SLOT_S, Activity
 from crosscam.site_model import ClockFault
 

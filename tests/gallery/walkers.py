@@ -11,11 +11,11 @@ from crosscam.gallery.appearance import Appearance
 from crosscam.gallery.durable import DurableGallery
 from crosscam.records.digests import row_digests
 from crosscam.records.schema import embedding_column, embeddings, time_column
-from crosscam.search.bidder import Bidder
 from crosscam.search.local import TableGallery
 from crosscam.search.loop import Search
 from crosscam.search.protocol import Exchange
 from crosscam.search.query import Query
+from crosscam.search.scoring.bidder import Bidder
 from crosscam.site_model import STAGES, SiteModel
 from tests.camera.rows import DIMENSION, START, on_disk
 

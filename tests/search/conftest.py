@@ -1,6 +1,6 @@
 import pytest
 
-from crosscam.search import waves
+from crosscam.search.planning import waves
 
 
 @pytest.fixture(autouse=True, scope="module")

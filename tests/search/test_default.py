@@ -9,9 +9,9 @@ import pytest
 
 from crosscam.errors import InputError, NotFoundError
 from crosscam.records.schema import embeddings, seconds, time_column
-from crosscam.search import waves
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
+from crosscam.search.planning import waves
 from crosscam.search.query import Query
 from crosscam.search.strategy import Strategy
 from crosscam.sightings import Ref

@@ -13,10 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosscam.records.schema import embeddings, seconds
-from crosscam.search import batch, offers, waves
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
+from crosscam.search.planning import waves
 from crosscam.search.protocol import Exchange
+from crosscam.search.scoring import batch, offers
 from crosscam.search.state import SearchState
 from crosscam.search.strategy import Strategy, StrategyName
 from crosscam.sightings import Ref, sighting_keys

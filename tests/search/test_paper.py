@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from crosscam.search import paper
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
+from crosscam.search.planning.shares import log_shares
 from crosscam.search.strategy import Strategy
 from tests.streets import fitted, granted, streets
 
@@ -35,7 +35,7 @@ def test_fractions_are_carried_so_that_nobody_starves(cameras):
 def test_uploads_follow_the_shares_of_equation_9(cameras):
     strategy = Strategy(name="oc", gamma0=2)
     sizes = {name: len(gallery.index) for name, gallery in cameras.galleries.items()}
-    shares = np.exp(paper.log_shares(fitted(), strategy, streets().query(0).camera, None, sizes))[0]
+    shares = np.exp(log_shares(fitted(), strategy, streets().query(0).camera, None, sizes))[0]
     taken = shares_taken(cameras, 10, strategy=strategy)
     assert shares.max() > 2 * shares.min()
     assert [taken[name] for name in sizes] == pytest.approx(240 * shares, abs=1)
@@ -44,9 +44,7 @@ def test_uploads_follow_the_shares_of_equation_9(cameras):
 def test_equation_9_survives_huge_galleries_and_gamma1_cancels():
     sizes, camera = dict.fromkeys(fitted().cameras, 10**9), fitted().cameras[0]
     one, other = (
-        paper.log_shares(
-            fitted(), Strategy(name="oc", gamma1=gamma1), camera, np.array([60.0]), sizes
-        )
+        log_shares(fitted(), Strategy(name="oc", gamma1=gamma1), camera, np.array([60.0]), sizes)
         for gamma1 in (0.01, 5)
     )
     assert np.exp(one).sum() == pytest.approx(1)

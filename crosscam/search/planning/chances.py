@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscam.search import trail
+from crosscam.arrays import probability
 from crosscam.search.messages import LAST, Anchor
+from crosscam.search.planning import trail
 from crosscam.search.query import Query
-from crosscam.search.scoring import probability
 from crosscam.search.state import SearchState
 from crosscam.site_model import Calibration, Odds, SiteModel
 

@@ -5,15 +5,14 @@ It is a weighted sum of features. `fit` learns the weights from these same funct
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.movement.model import Movement
-from crosscam.search.batch import Batch
+from crosscam.search.probe import Probe
+from crosscam.search.scoring.batch import Batch
 from crosscam.site_model import FEATURES, SiteModel, Stage
 
 #: A sighting's own part in its likeness; the rest is its visit's. With none, a poor crop would
@@ -21,39 +20,6 @@ from crosscam.site_model import FEATURES, SiteModel, Stage
 _OWN_SHARE = 1 / 3
 #: Being at the right place and time never gives higher log-odds than this by itself.
 _MOST_HIDDEN = -4.5
-
-
-class Waypoint(NamedTuple):
-    """A place and time at which the target was, or probably was."""
-
-    #: The camera's number in the site model, and the time on the site's common clock.
-    camera: int
-    time: float
-    weight: float
-    visit: int | None
-
-
-@dataclass(frozen=True)
-class Probe:
-    """What sightings are compared with."""
-
-    #: A unit look where `stage` is set, and otherwise a unit embedding.
-    vector: NDArray[np.float16]
-    #: None for an uncalibrated score.
-    stage: Stage | None = None
-    waypoints: Sequence[Waypoint] = ()
-    #: The log of how much evidence `vector` pools.
-    support: float = 0.0
-    #: The log-odds of the surest visit on the trail.
-    sureness: float = 0.0
-    #: Added to the log-odds.
-    offset: float = 0.0
-    #: For Eq. 11, on the site's common clock.
-    target_time: float | None = None
-
-    def identity(self) -> int:
-        """Return a number that is the same for probes that give the same scores."""
-        return hash((self.vector.tobytes(), self.stage, tuple(self.waypoints), self.offset))
 
 
 def features(model: SiteModel, probe: Probe, batch: Batch) -> list[np.ndarray]:
@@ -87,10 +53,6 @@ def weigh(weights: np.ndarray, values: Sequence[np.ndarray]) -> NDArray[np.float
     """Return the weighted sum, from the end, where the single numbers are."""
     terms = (weight * value for weight, value in zip(weights[::-1], values[::-1], strict=True))
     return reduce(operator.add, terms)
-
-
-def probability(log_odds: np.ndarray | float) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, np.negative(log_odds)))
 
 
 def _likeness(model: SiteModel, probe: Probe, batch: Batch) -> tuple[np.ndarray, np.ndarray]:

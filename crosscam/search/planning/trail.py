@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crosscam.arrays import unit
+from crosscam.arrays import probability, unit
 from crosscam.search.messages import LAST, Anchor, Mark
-from crosscam.search.scoring import Probe, Waypoint, probability
+from crosscam.search.probe import Probe, Waypoint
 from crosscam.search.state import SearchState
 from crosscam.site_model import SiteModel, Stage
 

@@ -10,7 +10,7 @@ from crosscam.gallery import visits
 from crosscam.gallery.snapshot import Snapshot
 from crosscam.search import target_time
 from crosscam.search.messages import ALWAYS, BID, Anchor, Ask, Mark
-from crosscam.search.score_cache import CameraScores, View
+from crosscam.search.scoring.cache import CameraScores, View
 
 #: Visits with lower log-odds than this are not worth following.
 LEAD_SCORE = -3.5

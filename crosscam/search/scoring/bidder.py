@@ -12,12 +12,12 @@ from crosscam.arrays import unit
 from crosscam.errors import InputError
 from crosscam.gallery.appearance import CameraAppearance
 from crosscam.gallery.readers import Reader
-from crosscam.search import paper, scoring
-from crosscam.search.batch import Batch
 from crosscam.search.messages import ALWAYS, Anchor, Ask, Bids, Count, Describe, Upload
-from crosscam.search.offers import Ranking, describe, describe_photo
 from crosscam.search.protocol import Gallery, Reply, Request, StaleModelError
-from crosscam.search.score_cache import CameraScores, ScoreCache, View
+from crosscam.search.scoring import odds, paper
+from crosscam.search.scoring.batch import Batch
+from crosscam.search.scoring.cache import CameraScores, ScoreCache, View
+from crosscam.search.scoring.offers import Ranking, describe, describe_photo
 from crosscam.site_model import SiteModel
 
 
@@ -132,7 +132,7 @@ class Bidder:
             def score(batch: Batch) -> np.ndarray:
                 if not (model and ask.probe.stage):
                     return paper.scores(model, ask.strategy, ask.probe, batch)
-                return scoring.log_odds(model, ask.probe.stage, ask.probe, batch)
+                return odds.log_odds(model, ask.probe.stage, ask.probe, batch)
 
             scores, scored, complete = self._cache.scores(ask.search).update(ask, cameras, score)
             ranking = Ranking(ask, cameras, scores)

@@ -8,10 +8,11 @@ import numpy as np
 
 from crosscam.arrays import unit
 from crosscam.errors import InputError, NotFoundError, UnavailableError
-from crosscam.search import chances, paper, trail, waves
 from crosscam.search.messages import ALWAYS, Anchor, Ask, Count, Describe, Span
+from crosscam.search.planning import chances, trail, waves
+from crosscam.search.planning.shares import log_shares
+from crosscam.search.probe import Probe
 from crosscam.search.protocol import Exchange, Request
-from crosscam.search.scoring import Probe
 from crosscam.search.state import SearchState
 from crosscam.sightings import Ref, keys_by_camera
 from crosscam.site_model import SiteModel
@@ -198,5 +199,5 @@ class Planner:
         if target_time is not None and probe.waypoints:
             delays = np.array([target_time - probe.waypoints[0].time])
         sizes = {name: self._state.sizes.get(name, 0) for name in self.cameras}
-        shares = paper.log_shares(self._model, strategy, camera, delays, sizes)
+        shares = log_shares(self._model, strategy, camera, delays, sizes)
         return dict(zip(self.cameras, shares[0].tolist(), strict=True))

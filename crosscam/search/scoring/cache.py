@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.gallery.snapshot import Snapshot
-from crosscam.search.batch import Batch, Piece
 from crosscam.search.messages import Ask
+from crosscam.search.scoring.batch import Batch, Piece
 
 _MOST_SEARCHES = 256
 _MOST_SCORES = 16_000_000

@@ -13,7 +13,7 @@ import numpy as np
 
 from crosscam.movement.model import Movement
 from crosscam.search.messages import ALWAYS, Span
-from crosscam.search.scoring import Probe, Waypoint
+from crosscam.search.probe import Probe, Waypoint
 from crosscam.site_model import SiteModel
 
 EVERY_CAMERA_WAVE = 2

@@ -1,0 +1,1 @@
+"""The cameras' side of a search: scoring galleries, and bidding."""
