@@ -14,7 +14,7 @@ demo: setup
 	$(BIN)/crosscam demo $(ARGS)
 
 test: setup
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 # Needs root: it makes hosts in network namespaces.
 test-cluster: setup
@@ -26,13 +26,15 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# AGAINST names another checkout to compare with.
 # DATA names a folder with models/ and video/, and adds the benchmarks of ingest.
 bench: setup
+	$(BIN)/python -m benchmarks.against $(AGAINST)
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.fit
 	$(BIN)/python -m benchmarks.layouts
-	$(BIN)/python -m benchmarks.gallery
+	$(BIN)/python -m benchmarks.gallery $(if $(AGAINST),--against $(AGAINST))
 	$(BIN)/python -m benchmarks.console
 ifdef DATA
 	$(BIN)/python -m benchmarks.ingest --models $(DATA)/models

@@ -17,6 +17,23 @@ from crosscam.simulation.scenario import Scenario
 from crosscam.site_folder import SiteFolder
 
 _numbers = itertools.count(1)
+#: Folders whose tests share a costly fixture, such as a fitted model or the browser.
+_SHARING = {
+    "search": "streets",
+    "fitting": "streets",
+    "gallery": "streets",
+    "evaluation": "tables",
+    "serve_app": "local",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` runs two processes. Keep the tests that share a fixture in one of them."""
+    for item in items:
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        group = "site" if "site" in item.fixturenames else _SHARING.get(folder, item.path.stem)
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,13 @@ from crosscam.fitting.fit import fit
 from crosscam.records.schema import embeddings, seconds, time_column
 from crosscam.search.local import LocalCameras
 from crosscam.search.loop import Search
+from crosscam.search.planning import waves
 from crosscam.search.query import Query
 from crosscam.sightings import Ref
 from crosscam.simulation.network import SPLITS, Content, Simulation
 from crosscam.simulation.scenario import Scenario
+
+_SCORES_A_CROP = waves.SCORES_A_CROP
 
 
 @dataclass(frozen=True)
@@ -92,4 +96,6 @@ def ranker(table, **settings):
 
 @cache
 def fitted():
-    return fit(streets().train)
+    """The same model whichever test asks first, though some have turned the small scans off."""
+    with patch.object(waves, "SCORES_A_CROP", _SCORES_A_CROP):
+        return fit(streets().train)

@@ -11,8 +11,8 @@ from typing import TypeVar
 import pyarrow as pa
 from pydantic import ValidationError
 
+from cluster.commands._ingest_options import IngestOptions
 from cluster.commands._output import note, progress
-from cluster.commands.ingest import IngestOptions
 from crosscam.client.client import Client
 from crosscam.errors import InputError, UnavailableError
 from crosscam.ingest.bookmarks import Bookmark

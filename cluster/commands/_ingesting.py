@@ -5,8 +5,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cluster.commands._importing import Importer, Placed
+from cluster.commands._ingest_options import IngestOptions, Split
 from cluster.commands._output import note, progress
-from cluster.commands.ingest import IngestOptions, Split
 from crosscam.client.client import Client
 from crosscam.errors import ConflictError, InputError, NotFoundError, TooLargeError
 from crosscam.ingest.crop_files import read_crop_files

@@ -1,49 +1,16 @@
 """`crosscam ingest`: add tables, crops and recordings to a running site."""
 
-from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from cluster.commands._connect import Target, client_command
+from cluster.commands._ingest_options import IngestOptions, Split
 from cluster.commands._output import JsonOption, note, print_json, print_table
-
-if TYPE_CHECKING:
-    from crosscam.site_folder import SiteFolder
 
 _REFUSALS_SHOWN = 20
 _VIDEO = "Video"
-
-
-class Split(StrEnum):
-    GALLERY = "gallery"
-    TRAIN = "train"
-    QUERY = "query"
-    ALL = "all"
-
-
-@dataclass(frozen=True)
-class IngestOptions:
-    """The command's options that say how to read an input."""
-
-    site: "SiteFolder"
-    camera: str | None
-    start: str | None
-    zone: str | None
-    day_first: bool | None
-    split: Split
-    tracks: Path | None
-    detector: Path | None
-    classes: str | None
-    models: Path | None
-    restart: bool
-    pattern: str | None
-    channels: list[str]
-    frame_rate: float | None
-    dry_run: bool
-    replace: bool
 
 
 @client_command

@@ -136,7 +136,7 @@ def recover(
 ) -> None:
     """Write a new admin token into the site's folder, when all are lost."""
     from crosscam.access.audit import AuditLog
-    from crosscam.access.roles import Role
+    from crosscam.access.roles import Role, User
     from crosscam.access.users import UserStore, write_secret
     from crosscam.site_database import open_site_database
     from crosscam.site_folder import SiteFolder
@@ -146,10 +146,10 @@ def recover(
     database = open_site_database(site.cloud_dir)
     store = UserStore(database)
     admins = [account.name for account in store.accounts() if account.role is Role.ADMIN]
-    if not admins:
-        raise InputError(f"{site.path} has no users; it was not made by 'crosscam init'")
     with database.writing():
-        issued = store.issue(admins[0])
+        issued = (
+            store.issue(admins[0]) if admins else store.add(User(name="admin", role=Role.ADMIN))
+        )
         AuditLog(database).record(issued.user, "recover token", token_id=issued.id)
     write_secret(site.token_file, issued.token)
     note(f"Wrote a new token of {issued.user} to {site.token_file}.")

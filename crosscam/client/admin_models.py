@@ -137,3 +137,16 @@ class AuditCheck(Model):
     length: int
     hash: str
     """Keep it elsewhere, and give it as `known_hash` next time."""
+
+
+class SignIn(Model):
+    """Open a console session."""
+
+    secret: str = Field(min_length=1, max_length=200)
+    """A token, or the code of a sign-in link."""
+
+
+class SignInLink(Model):
+    """Opens the console, signed in. It works once, within an hour."""
+
+    path: str

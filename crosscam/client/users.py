@@ -1,25 +1,10 @@
 """The client's calls for users, tokens, sign-in links and the audit log."""
 
-from pydantic import Field
-
 from crosscam.access.audit import Entry
 from crosscam.access.roles import Rights, User
 from crosscam.access.users import Account, IssuedToken
+from crosscam.client.admin_models import SignInLink
 from crosscam.client.transport import Transport, segment
-from crosscam.client.wire import Model
-
-
-class SignIn(Model):
-    """Open a console session."""
-
-    secret: str = Field(min_length=1, max_length=200)
-    """A token, or the code of a sign-in link."""
-
-
-class SignInLink(Model):
-    """Opens the console, signed in. It works once, within an hour."""
-
-    path: str
 
 
 class UserCalls(Transport):

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Request, Response
 
 from crosscam.access.roles import User
 from crosscam.access.users import SESSION_S, Kind, digest
-from crosscam.client.users import SignIn, SignInLink
+from crosscam.client.admin_models import SignIn, SignInLink
 from crosscam.errors import ForbiddenError
 from serve_app.access.callers import AnyUser, Operator
 from serve_app.access.gate import CONSOLE_HEADER, COOKIE

@@ -67,6 +67,14 @@ def test_a_lasting_store_never_starts_empty(crosscam, folder, backup, store, fau
         assert site.admin.audit_entries()[-1].action == "erase"
 
 
+def test_with_no_backup_a_site_can_start_its_users_again(crosscam, folder, backup):
+    for path in folder.cloud_dir.glob("site.*"):
+        path.unlink()
+    crosscam("users", "recover", folder.path)
+    with started(folder) as site:
+        assert (site.admin.me().name, stored(site)) == ("admin", [0, 1, 2])
+
+
 def test_a_damaged_page_in_the_audit_log_is_reported_and_lets_nothing_go_unaudited(folder, backup):
     spoil(folder.cloud_dir / "site.sqlite", "entries")
     with started(folder) as site:

@@ -23,10 +23,10 @@ def folder(crosscam, tmp_path):
 
 #: The command line, on a Python that Ray takes for another patch release than the cluster's.
 OTHER_PATCH = """
-from ray._private import utils
+import collections, sys
 from cluster.cli import main
-ray, python = utils.compute_version_info()
-utils.compute_version_info = lambda: (ray, python + "9")
+Version = collections.namedtuple("Version", "major minor micro releaselevel serial")
+sys.version_info = Version(*sys.version_info)._replace(micro=99)
 main()
 """
 

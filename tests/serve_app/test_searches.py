@@ -219,6 +219,16 @@ def test_a_camera_that_is_away_is_named_and_rejoins(local):
     assert (second.missing, list(second.shares)) == ([], [away])
 
 
+def test_a_search_goes_on_when_the_camera_that_it_started_from_is_down(local):
+    source = local.cameras[0]
+    first = local.admin.search(stored_request(local.truth, source, budget=5))
+    local.offline.add(source)
+    second = local.admin.next_round(first, refresh=True)
+    third = local.admin.next_round(second)
+    for reply in (second, third):
+        assert (reply.missing, len(reply.results)) == ([source], 5)
+
+
 def test_a_search_names_the_times_at_which_a_camera_was_not_recording(local, monkeypatch):
     request = photo_request(local.truth)
     at = request.time.timestamp()
