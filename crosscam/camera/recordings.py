@@ -103,8 +103,7 @@ class CameraRecordings:
         keys = [key for _, recording in older for key in self._table.sightings(recording)]
         # Whatever was erased from the old copy while the new one was being stored.
         if places := self._table.sightings(new.recording):
-            with self._table.transaction() as db:
-                covered = erased_places.cover(db, new.number, [*places.values()])
+            covered = self._table.erased_among(new, [*places.values()])
             keys += np.array(list(places))[covered].tolist()
         deleted = self._gallery.delete(np.array(keys, np.int64))
         with self._table.transaction():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 MARGIN_S = 3.0
 #: How far it may be from where its crops put it, in its heights for each second from the nearest:
 #: where two crops tell its course, and where one does not.
-_DRIFT, _SPEED = 0.25, 1.0
+_DRIFT, _SPEED = 0.75, 1.0
 
 #: A row with a box is an erased crop. One with none is a stretch from which nothing is kept.
 CREATE = """
@@ -30,6 +30,11 @@ class Place(NamedTuple):
     track: str | None
     offset_s: float
     box: Sequence[float] | None
+
+    @property
+    def spot(self) -> tuple[float, ...]:
+        """The same for the same part of the same frame, whichever track it is in."""
+        return round(self.offset_s, 3), *(self.box or ())
 
 
 def add_crop(db: sqlite3.Connection, recording: int, place: Place) -> None:
@@ -92,7 +97,7 @@ def _on_course(course: NDArray, offsets: NDArray, boxes: NDArray) -> NDArray[np.
     if moving := times[-1] > times[0]:
         beyond_s = offsets - np.clip(offsets, times[0], times[-1])
         expected += beyond_s[:, None] * (centres[-1] - centres[0]) / (times[-1] - times[0])
-    unseen_s = np.minimum(np.abs(offsets[:, None] - times).min(axis=1), MARGIN_S)
+    unseen_s = np.abs(offsets[:, None] - times).min(axis=1)
     reach = sizes / 2 + ((_DRIFT if moving else _SPEED) * unseen_s * sizes[:, 1])[:, None]
     distances = np.abs((boxes[:, :2] + boxes[:, 2:]) / 2 - expected)
     return ~(distances > reach).any(axis=1)

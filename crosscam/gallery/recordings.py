@@ -128,9 +128,20 @@ class Recordings:
                     group = groups[row["source"], round(times[position] - offset_s, 3)]
                     group[position] = Place(row.get("track"), offset_s, row.get("box"))
             for (name, start_s), places in groups.items():
-                for number, _ in self.named(name, start_s):
-                    covered[list(places)] |= erased_places.cover(db, number, [*places.values()])
+                for entry in self.named(name, start_s):
+                    covered[list(places)] |= self.erased_among(entry, [*places.values()])
         return covered
+
+    def erased_among(self, entry: Entry, places: Sequence[Place]) -> NDArray[np.bool_]:
+        """Return which places show what was erased. None does that an older copy still holds."""
+        number, recording = entry
+        with self.transaction() as db:
+            erased = erased_places.cover(db, number, places)
+        for _, older in self.copies(recording.sha256) if erased.any() else ():
+            if older.generation < recording.generation:
+                held = {place.spot for place in self.sightings(older).values()}
+                erased &= [place.spot not in held for place in places]
+        return erased
 
     def note_erased(self, keys: Sequence[int], period: tuple[float, float] | None = None) -> None:
         """Note where sightings are that are about to be erased, singly or with their period."""

@@ -135,6 +135,16 @@ def test_what_was_erased_stays_erased_with_another_start_and_another_tracker(
     assert seen(client) == {(11, GREEN)} and len(all_of(client)) == stored
 
 
+def test_a_new_start_loses_no_sighting_beside_an_erased_one(open_site, add):
+    client = open_site()
+    add(TEN)
+    client.erase(EraseRequest(sightings=[SightingRef(camera="a", id=all_of(client)[1].id)]))
+    kept = sorted(each.image for each in all_of(client))
+    add(ELEVEN, "--replace")
+    assert sorted(each.image for each in all_of(client)) == kept
+    assert {hour for hour, _ in seen(client)} == {11}
+
+
 def test_a_first_try_that_stored_nothing_holds_no_start(open_site, add, tmp_path):
     client = open_site()
     (tmp_path / "corners.txt").write_text("1,1,150,40,180,120\n")
