@@ -25,18 +25,28 @@ def erase(
     search: Annotated[
         str | None, typer.Option(help="Erase the confirmed matches of this open search.")
     ] = None,
+    in_masks: Annotated[
+        bool, typer.Option("--in-masks", help="Erase what reaches into --camera's masks.")
+    ] = False,
+    frame_size: Annotated[
+        str | None,
+        typer.Option(help="For --in-masks, as in 1920x1080, where sightings do not state it."),
+    ] = None,
     reason: Annotated[str, typer.Option(help="Why; it goes to the audit log.")] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Erase sightings by id, by camera and time, or as a search's confirmed matches."""
+    """Erase sightings by id, by time, inside masks, or as a search's confirmed matches."""
     from crosscam.client.site_models import EraseRequest
 
     given = {"--camera": camera, "--id": ids, "--start": start, "--end": end, "--search": search}
     forms = [{"--camera", "--id"}, {"--camera", "--start", "--end"}, {"--search"}]
-    if {name for name, value in given.items() if value} not in forms:
-        raise InputError("give --camera with --id, or --camera with --start and --end, or --search")
+    named = {name for name, value in given.items() if value}
+    if not (named - {"--start", "--end"} == {"--camera"} if in_masks else named in forms):
+        raise InputError(
+            "give --camera with --id, with --start and --end, or with --in-masks; or give --search"
+        )
     with target.connect() as client:
         request = build(
             EraseRequest,
@@ -45,6 +55,8 @@ def erase(
             start=read_time(start),
             end=read_time(end),
             search_id=search,
+            in_masks=in_masks,
+            frame_size=frame_size,
             reason=reason,
             dry_run=dry_run,
         )
@@ -64,6 +76,8 @@ def _describe(reply: "EraseReply") -> str:
         f"{verb} {sum(reply.erased.values()):,} sightings at cameras,"
         f" and {reply.copies:,} copies in open searches."
     ]
+    if reply.without_box:
+        lines.append(f"{reply.without_box:,} have no box to tell by, and stay.")
     if reply.pending:
         outcome = "not counted" if reply.dry_run else "they will erase when they return"
         lines.append(f"Cameras that did not answer ({outcome}): {', '.join(reply.pending)}")

@@ -67,7 +67,7 @@ class Camera:
         self._min_free_bytes = site.limits.min_free_disk_mb * MB
         self._backbone = backbone
         self._ingested = self._ingested_crop_bytes = 0
-        self._spool = Spool(self._folder)
+        self.spool = Spool(self._folder)
         self._source: SourceRunner | Intake | None = None
         self._intake: Intake | None = None
         with ExitStack() as stack:
@@ -128,12 +128,12 @@ class Camera:
         return [Sighting(crop, embedding_of[crop.id]) for crop in crops if crop.id in embedding_of]
 
     def erase(self, erasure: Erasure, dry_run: bool) -> Erased:
-        return erasure.on(self.gallery, self._spool, dry_run)
+        return erasure.on(self.gallery, self.spool, dry_run)
 
     def expire(self) -> None:
         """Apply the retention and the size cap."""
         clock, retention_s = self.gallery.clock, self._retention_s or math.inf
-        self._spool.expire_unattended(retention_s, Uptime(_RUN, time.monotonic()))
+        self.spool.expire_unattended(retention_s, Uptime(_RUN, time.monotonic()))
         try:
             clock.save_when_due()
             self.gallery.expire(clock.cutoff(retention_s), self._max_bytes)
@@ -205,8 +205,8 @@ class Camera:
     def _start_source(self, folder: SiteFolder, site: SiteConfig, stack: ExitStack) -> None:
         progress = self.gallery.store.progress
         stream = Stream.of(self.name, folder, site)
-        if stream or self._spool.folder.exists():  # A stream that it once had may have left some.
-            intake = self._intake = Intake(self._spool, self.add, progress)
+        if stream or self.spool.folder.exists():  # A stream that it once had may have left some.
+            intake = self._intake = Intake(self.spool, self.add, progress)
             stack.callback(intake.stop)
         if stream:
             self._source = intake

@@ -214,7 +214,7 @@ class FitReply(LastFit):
 
 
 class EraseRequest(Model):
-    """What to erase: exactly one of `sightings`, `camera` with its times, and `search_id`."""
+    """What to erase: one of `sightings`, `camera` with times or masks, and `search_id`."""
 
     sightings: list[SightingRef] | None = Field(
         default=None, min_length=1, max_length=MAX_LIST, fail_fast=True
@@ -224,6 +224,10 @@ class EraseRequest(Model):
     end: datetime | None = None
     search_id: Name | None = None
     """Erase this search's confirmed matches."""
+    in_masks: bool = False
+    """Erase only what reaches into the camera's masks. The times are then optional."""
+    frame_size: str | None = Field(default=None, pattern=r"^[1-9][0-9]{0,4}x[1-9][0-9]{0,4}$")
+    """With `in_masks`: as in `1920x1080`, for sightings that do not state their frame's size."""
     dry_run: bool = False
     reason: Reason = ""
 
@@ -231,7 +235,10 @@ class EraseRequest(Model):
     def _check(self) -> Self:
         if sum(given is not None for given in (self.sightings, self.camera, self.search_id)) != 1:
             raise ValueError("give exactly one of sightings, camera and search_id")
-        if len({given is None for given in (self.camera, self.start, self.end)}) != 1:
+        if (self.in_masks and self.camera is None) or (self.frame_size and not self.in_masks):
+            raise ValueError("in_masks needs camera, and frame_size needs in_masks")
+        timed = {given is None for given in (self.camera, self.start, self.end)}
+        if len(timed) != 1 and not self.in_masks:
             raise ValueError("camera, start and end go together")
         return self
 
@@ -244,6 +251,8 @@ class EraseReply(Model):
     """Sightings, by camera."""
     copies: int
     """Crops that open searches held."""
+    without_box: int = 0
+    """With `in_masks`: sightings that stay because they have no box to tell by."""
     cases: list[str]
     """Saved cases that hold any of these sightings. They keep them until they are deleted."""
     pending: list[str]

@@ -1,10 +1,12 @@
 """Erasing sightings for good: the order, and passing it on to the cameras."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
 from crosscam.access.roles import User
+from crosscam.camera.masked import Selected, SelectMasked
 from crosscam.camera.messages import Erasure
 from crosscam.client.site_models import EraseReply, EraseRequest
 from crosscam.cloud import copies
@@ -23,12 +25,24 @@ class Erasing:
 
     def erase(self, user: User, request: EraseRequest) -> EraseReply:
         """Erase sightings, their vectors and the cloud's copies. Saved cases keep theirs."""
-        erasures, dry_run = self._erasures(user, request), request.dry_run
+        dry_run, without_box = request.dry_run, 0
+        if request.in_masks and request.camera:
+            ids, without_box = self._in_masks(user, request.camera, request)
+            erasures: Erasures = {request.camera: Erasure(ids)} if ids else {}
+        else:
+            erasures = self._erasures(user, request)
         with self._stores.turn():
             held, cases = copies.survey(self._stores, erasures)
         erased = self._count(erasures) if dry_run else self.order(user, erasures, request.reason)
         pending = [camera for camera in erasures if camera not in erased]
-        return EraseReply(dry_run=dry_run, erased=erased, copies=held, cases=cases, pending=pending)
+        return EraseReply(
+            dry_run=dry_run,
+            erased=erased,
+            copies=held,
+            cases=cases,
+            pending=pending,
+            without_box=without_box,
+        )
 
     def order(self, user: User, erasures: Erasures, reason: str) -> dict[str, int]:
         """Record erasures and carry them out. Return the count of each camera that has finished."""
@@ -73,13 +87,29 @@ class Erasing:
                 counts[camera] = len(self._network.erase(camera, erasure, dry_run=True).ids)
         return counts
 
+    def _in_masks(self, user: User, camera: str, request: EraseRequest) -> Selected:
+        """Ask the camera for ids, which mean the same sightings whatever becomes of its masks."""
+        self._network.require(user, camera)
+        settings = self._network.config.cameras[camera]
+        if not settings.masks:
+            raise InputError(f"camera {camera} has no masks")
+        period = self._period(settings, request)
+        return self._network.one_if_up(
+            SelectMasked((camera,), settings.masks, request.frame_size, *period)
+        )
+
+    def _period(self, settings: CameraConfig, request: EraseRequest) -> tuple[float, float]:
+        zone = settings.zone or self._network.config.zone
+        start = parse_time(request.start, zone) if request.start else -math.inf
+        end = parse_time(request.end, zone) if request.end else math.inf
+        if start > end:
+            raise InputError("the start is after the end")
+        return start, end
+
     def _erasures(self, user: User, request: EraseRequest) -> Erasures:
         if request.camera and request.start and request.end:
             settings = self._settings(user, request.camera)
-            zone = settings.zone or self._network.config.zone
-            start, end = parse_time(request.start, zone), parse_time(request.end, zone)
-            if start > end:
-                raise InputError("the start is after the end")
+            start, end = self._period(settings, request)
             erasure = Erasure(start=start, end=end, clock_offset_s=settings.clock_offset_s)
             return {request.camera: erasure}
         refs = request.sightings or []

@@ -3,7 +3,7 @@
 from crosscam import notes
 from crosscam.gallery import blobs, recordings
 
-FORMAT = 3
+FORMAT = 4
 FIRST = f"""
 CREATE TABLE backbone (fingerprint TEXT NOT NULL, dimension INTEGER NOT NULL);
 CREATE TABLE sightings (
@@ -29,4 +29,5 @@ UPGRADES = {
         notes.create(),
     ),
     3: recordings.UPGRADE,
+    4: ("ALTER TABLE sightings ADD COLUMN frame_size TEXT",),
 }

@@ -121,12 +121,12 @@ class GalleryStore:
             first = blobs.last_seq(db) + 1
             seqs = range(first, first + len(table))
             db.executemany(
-                "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 zip(
                     *(seqs, keys.tolist(), column("id"), schema.seconds(table).tolist()),
                     *(repeat(time.time(), len(table)), digests, sizes),
                     *(column("track"), column("source"), column("offset_s"), boxes),
-                    repeat(stamp, len(table)),
+                    *(repeat(stamp, len(table)), column("frame_size")),
                     strict=True,
                 ),
             )
@@ -180,6 +180,23 @@ class GalleryStore:
         """Return the rows from `start` to `end` that were made, or else had arrived, by then."""
         where = "WHERE time BETWEEN ? AND ? AND (time <= ? OR arrival <= ?)"
         return self._rows(where, (start, end, made_by, arrived_by))
+
+    def boxes(
+        self, start: float, end: float
+    ) -> Iterator[tuple[str, list[float] | None, str | None]]:
+        """Yield the id, box and frame size of each sighting of a period, a few at a time."""
+        query = f"""
+            SELECT seq, id, box, frame_size FROM sightings NOT INDEXED
+            WHERE seq > ? AND time BETWEEN ? AND ? ORDER BY seq LIMIT {DELETE_BATCH}
+        """
+        after = 0
+        while True:
+            with self._writer.transaction() as db:
+                rows = db.execute(query, (after, start, end)).fetchall()
+            if not rows:
+                return
+            after = rows[-1][0]
+            yield from ((name, box and json.loads(box), size) for _, name, box, size in rows)
 
     def oldest_rows(self, arrived_before: float, limit: int) -> list[Row]:
         return self._rows(f"WHERE {STAMP} < ? ORDER BY {STAMP} LIMIT ?", (arrived_before, limit))

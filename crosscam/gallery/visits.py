@@ -41,11 +41,12 @@ def link(
     """Return how many rows back each row links; 0 starts a visit.
 
     `times` is sorted, a track of 0 is unknown, and `looks` is (n, d) unit vectors, or None to
-    link by track alone.
+    link by track alone. Two tracks were told apart by a tracker, so they must be twice as close
+    to alike as `threshold` asks.
     """
     back = np.zeros(len(times), np.uint8)
     best = np.full(len(times), threshold, np.float32)
-    if tracks.any():
+    if tracked := tracks.any():
         for step, rows in neighbours(times, TRACK_GAP_S):
             rows = rows[(tracks[rows] == tracks[rows - step]) & (tracks[rows] != 0)]
             rows = rows[back[rows] == 0]
@@ -57,6 +58,9 @@ def link(
             else:
                 cosines = np.einsum("ij,ij->i", looks[rows], looks[rows - step])
             better = cosines > best[rows]
+            if tracked:
+                apart = (tracks[rows] != 0) & (tracks[rows - step] != 0)
+                better &= ~apart | (cosines > (1 + threshold) / 2)
             back[rows[better]], best[rows[better]] = step, cosines[better]
     return back
 

@@ -110,6 +110,7 @@ def crops_table(crops: list[Cut], camera: str, source: str) -> pa.Table:
         "source": [source] * len(crops),
         "offset_s": [cut.offset_s for cut in crops],
         "box": [cut.box for cut in crops],
+        "frame_size": ["{}x{}".format(*cut.frame_size) for cut in crops],
     }
     return pa.table(columns, pa.schema([SCHEMA.field(name) for name in columns]))
 

@@ -96,7 +96,8 @@ class Joiner:
         ranked: list[tuple[float, int]] = []
         needed = _FIRST_WEIGHT if own is None else _SPLIT_WEIGHT
         for number, track in self._tracks.items():
-            away_s, alike = stretch.first_s - track.last.last_s, unit(track.colours) @ colours
+            away_s = stretch.first_s - track.last.last_s
+            alike = float(unit(track.colours) @ colours)
             at_once = 0 < away_s <= _PAUSE_ALONE_S and _near(track.last, stretch, away_s)
             if alone and at_once and stretch.mobile:
                 # A first stretch often shows only a part of someone, so its colours bind nothing.

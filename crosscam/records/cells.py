@@ -15,7 +15,18 @@ from crosscam.records.columns import is_text
 NO_VALUE = r"(?i)^(n/?a|<na>|nan|nat|null|none|\\N|-|#(n/a|div/0!|value!|ref!|name\?|num!|null!))$"
 #: Columns that give the time, where `time` is absent or holds only the time of day.
 TIME_COLUMNS = ("date", "timestamp", "datetime", "date_time")
-_OPTIONAL = ("id", "embedding", "image", "track", "source", "offset_s", "box", "identity", "split")
+_OPTIONAL = (
+    "id",
+    "embedding",
+    "image",
+    "track",
+    "source",
+    "offset_s",
+    "box",
+    "frame_size",
+    "identity",
+    "split",
+)
 _TIME_OF_DAY = r"^(\d\d?[:.]\d\d([^\d.]|\.\d\d([^\d]|$)|$)|\d{4}$|\d{6}$|\d\d? ?[AaPp]\.?[Mm])"
 
 

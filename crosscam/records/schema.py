@@ -4,6 +4,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from crosscam.errors import TooLargeError
+from crosscam.images import MAX_PIXELS
+
 #: Every column that a table may have. `camera`, `time` and `id` are always present and never
 #: null once a table has been read; the others may be absent.
 SCHEMA = pa.schema(
@@ -17,10 +20,22 @@ SCHEMA = pa.schema(
         ("source", pa.string()),
         ("offset_s", pa.float64()),
         ("box", pa.list_(pa.float32())),  # left, top, right, bottom, in the frame's pixels
+        ("frame_size", pa.string()),  # as in 1920x1080
         ("identity", pa.string()),
         ("split", pa.string()),
     ]
 )
+
+
+FRAME_SIZE_PATTERN = r"^[1-9][0-9]{0,4}x[1-9][0-9]{0,4}$"
+
+
+def frame_size(text: str) -> tuple[int, int]:
+    """Return the width and height in a cell of `frame_size`."""
+    width, height = map(int, text.split("x"))
+    if width * height > MAX_PIXELS:
+        raise TooLargeError(f"a frame of {text} has over {MAX_PIXELS:,} pixels")
+    return width, height
 
 
 def seconds(table: pa.Table) -> NDArray[np.float64]:

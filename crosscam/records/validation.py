@@ -14,7 +14,7 @@ from crosscam.errors import InputError
 from crosscam.records import columns
 from crosscam.records.digests import row_digests
 from crosscam.records.provenance import backbone_of, with_backbone
-from crosscam.records.schema import SCHEMA
+from crosscam.records.schema import FRAME_SIZE_PATTERN, SCHEMA
 
 SPLITS = ("train", "query", "gallery")
 
@@ -190,6 +190,11 @@ def _convert(
             return columns.vectors(column, dimension, faults)
         case "box":
             return columns.boxes(column, faults)
+        case "frame_size":
+            column = columns.texts(column, name, faults)
+            wrong = pc.invert(pc.match_substring_regex(column, FRAME_SIZE_PATTERN))
+            columns.note(faults, wrong, "frame_size must look like 1920x1080")
+            return column
         case "offset_s":
             return columns.offsets(column, faults)
         case "image":

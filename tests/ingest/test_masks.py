@@ -1,10 +1,14 @@
 """Everything inside the mask is blue here, and nothing outside it, so no crop may hold blue."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from benchmarks.ingest_footage import write_video
+from cluster.cli import main
 from crosscam.client.models import SearchRequest
+from crosscam.client.site_models import EraseRequest
+from crosscam.errors import InputError
 from crosscam.images import decode_image, encode_jpeg
 from crosscam.masks import GREY, blanked
 from tests.ingest.live_camera import mjpeg_camera
@@ -101,3 +105,41 @@ def test_all_that_an_outline_encloses_is_hidden():
     star = tuple(zip(0.5 + np.cos(angles) / 2, 0.5 + np.sin(angles) / 2, strict=True))
     hidden = blanked(np.zeros((200, 200, 3), np.uint8), (star,))
     assert (hidden[100, 100] == GREY).all() and not hidden[0, 0].any()
+
+
+def test_an_erasure_selects_the_earlier_sightings_inside_a_mask(open_site, capsys):
+    client = open_site(cameras={"a": {}, "b": {"masks": [[[0, 0], [0.2, 0], [0.2, 1], [0, 1]]]}})
+    with pytest.raises(InputError, match="no masks"):
+        client.erase(EraseRequest(camera="a", in_masks=True))
+    rows = {
+        "id": ["in", "edge", "out", "large", "old", "boxless"],
+        "time": [1.0, 2, 3, 4, 5, 6],
+        "image": [encode_jpeg(scene(0))] * 6,
+        "box": [
+            [0, 0, 9, 9],
+            [19, 0, 60, 9],
+            [21, 0, 60, 9],
+            [150, 0, 190, 9],
+            [50, 0, 60, 9],
+            None,
+        ],
+        "frame_size": ["100x50", "100x50", "100x50", "1000x500", None, None],
+    }
+    assert client.add_sightings("b", pa.table(rows)).stored == 6
+    for size, cause in ((None, "give the frame size"), ("40x40", "outside a frame")):
+        with pytest.raises(InputError, match=cause):
+            client.erase(EraseRequest(camera="b", in_masks=True, frame_size=size))
+    request = EraseRequest(camera="b", in_masks=True, frame_size="400x200", dry_run=True)
+    reply = client.erase(request)
+    assert (reply.erased, reply.without_box) == ({"b": 4}, 1)
+    with pytest.raises(SystemExit):
+        main(["erase", "--camera", "b", "--in-masks", "--frame-size", "400x200", "--yes"])
+    assert "Erased 4 sightings" in capsys.readouterr().out
+    assert client.add_sightings("b", pa.table(rows)).stored == 0
+    assert {each.id for each in client.recent_sightings("b")} == {"out", "boxless"}
+
+
+def test_video_states_its_frames_size(open_site, ingest, generous, tmp_path):
+    client = open_site(cameras={"a": {"masks": [MASK]}})
+    stored = ingest(record(tmp_path / NAME), "--camera", "a")[1]["stored"]
+    assert client.erase(EraseRequest(camera="a", in_masks=True)).erased == {"a": stored}

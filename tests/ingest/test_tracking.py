@@ -4,6 +4,7 @@ import av
 import numpy as np
 import pytest
 
+from crosscam.gallery.visits import link
 from crosscam.ingest.choosing import CropChooser
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.frames import Frame
@@ -53,3 +54,11 @@ def test_people_who_meet_and_turn_back_keep_their_tracks():
 
 def test_someone_who_waits_is_one_track():
     assert tracks(lambda t: [(1 + min(t, 2) + max(t - 22, 0), RED)], 25) == [{RED}]
+
+
+@pytest.mark.parametrize(
+    ("codes", "cosine", "joined"), [([1, 2], 0.7, 0), ([1, 2], 0.8, 1), ([0, 2], 0.7, 1)]
+)
+def test_a_search_joins_two_tracks_only_if_they_are_very_alike(codes, cosine, joined):
+    looks = np.array([[1, 0], [cosine, np.sqrt(1 - cosine**2)]])
+    assert link(np.array([0.0, 1]), np.array(codes), looks, 0.5).tolist() == [0, joined]
