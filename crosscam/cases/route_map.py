@@ -1,5 +1,6 @@
 """Where a case's report draws its route: over the floor plan, or else among the cameras."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,6 +8,8 @@ from datetime import datetime
 from crosscam.client.case_models import Case
 
 _WIDTH, _MOST_HEIGHT, _MARGIN = 680, 620, 40
+#: Of a site with more, the drawing shows the route's part.
+_CAMERAS_IN_VIEW = 30
 
 Point = tuple[float, float]
 
@@ -46,8 +49,10 @@ def route_map(case: Case) -> RouteMap | None:
     if case.plan:
         west, south, east, north = case.plan.extent
         corners = [(west, north), (east, south)]
-    xs, ys = zip(*places.values(), *corners, strict=True)
-    left, top, across, down = min(xs), max(ys), max(xs) - min(xs), max(ys) - min(ys)
+    route = [places[stop.camera] for stop in stops if stop.camera in places]
+    whole, zoom = [*places.values(), *corners], math.sqrt(len(places) / _CAMERAS_IN_VIEW)
+    (left, across), (bottom, down) = (_span(route, whole, axis, zoom) for axis in (0, 1))
+    top = bottom + down
     unit = max(across / (_WIDTH - 2 * _MARGIN), down / (_MOST_HEIGHT - 2 * _MARGIN)) or 1.0
 
     def drawn(point: Point) -> Point:
@@ -58,10 +63,18 @@ def route_map(case: Case) -> RouteMap | None:
         stop.at = drawn(places[stop.camera]) if stop.camera in places else None
     plan = None
     if corners:
-        (x, y), (right, bottom) = map(drawn, corners)
-        plan = x, y, round(right - x, 1), round(bottom - y, 1)
+        (x, y), (far_x, far_y) = map(drawn, corners)
+        plan = x, y, round(far_x - x, 1), round(far_y - y, 1)
     size = _WIDTH, round(down / unit + 2 * _MARGIN, 1)
     return RouteMap(size, plan, [drawn(point) for point in places.values()], stops)
+
+
+def _span(route: list[Point], whole: list[Point], axis: int, zoom: float) -> tuple[float, float]:
+    """Return the start and the length of what is shown along one axis: the route, and around it."""
+    own, every = ([point[axis] for point in points] for points in (route, whole))
+    first, last, low, high = min(own), max(own), min(every), max(every)
+    length = max(last - first, (high - low) / max(zoom, 1))
+    return min(max((first + last - length) / 2, low), high - length), length
 
 
 def _stops(case: Case) -> list[Stop]:

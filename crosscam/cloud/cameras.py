@@ -45,10 +45,8 @@ class Cameras:
                 masks=config.cameras[status.name].masks,
                 last_refusal=status.last_refusal,
             )
-            for status in self._network.status()
-            if user.sees(status.name)
-            and status.name in config.cameras
-            and only in (None, status.name)
+            for status in self._network.status(only)
+            if user.sees(status.name) and status.name in config.cameras
         ]
 
     def add(self, user: User, camera: str, table: pa.Table) -> Added:

@@ -134,16 +134,17 @@ class Network:
             return self.hosts.on_node(last.node, work)
         return self.one_if_up(requests.Erase((camera,), erasure, dry_run))
 
-    def status(self) -> list[CameraStatus]:
-        """Return every camera's status, in the site file's order."""
+    def status(self, only: str | None = None) -> list[CameraStatus]:
+        """Return every camera's status, in the site file's order, or that of one."""
         roster = self.hosts.roster
-        answers = self._send(requests.ReadStatus(roster.names))
+        names = tuple(name for name in roster.names if only in (None, name))
+        answers = self._send(requests.ReadStatus(names))
         found = _values(answers)
         for name, error in _failures(answers).items():
             node, damaged = roster.config.cameras[name].node, isinstance(error, DamagedError)
             problem = str(error) if name in roster.host_of else f"node {node} is not in the cluster"
             found[name] = CameraStatus(name, up=False, problem=problem, node=node, damaged=damaged)
-        return [found[name] for name in roster.names]
+        return [found[name] for name in names]
 
     def census(self, since_s: float) -> dict[str, Census]:
         """Count each gallery's sightings, and those that arrived in the last `since_s`."""

@@ -22,22 +22,30 @@ from tests.ingest.scenes import PASS_S, RED, film, picture
 PASSWORD = "hunter2secret"
 PERIOD_S, ENTERS_S = 6.0, 1.5
 
-# A YOLOX whose first cell gives one box over the whole frame, whenever any pixel is bright.
+# A YOLOX whose first cell gives one box around the bright columns, whenever there are any.
 DETECTOR = """
 <ir_version: 8, opset_import: ["" : 17]>
 bright (float[1, 3, 64, 64] frame) => (float[1, 84, 6] cells) <float level = {190}> {
-    brightest = ReduceMax <keepdims = 0> (frame)
-    excess = Sub (brightest, level)
-    found = Sigmoid (excess)
-    cells = Mul (box, found)
+    columns = ReduceMax <axes = [1, 2], keepdims = 0> (frame)
+    excess = Sub (columns, level)
+    bright = Sigmoid (excess)
+    found = ReduceMax <keepdims = 0> (bright)
+    sharp = Mul (bright, level)
+    weights = Softmax (sharp)
+    middle = MatMul (weights, places)
+    shift = Mul (middle, across)
+    moved = Add (box, shift)
+    cells = Mul (moved, found)
 }
 """
 
 
 def write_detector(path):
-    model, box = onnx.parser.parse_model(DETECTOR), np.zeros((1, 84, 6), np.float32)
-    box[0, 0] = 4, 2.65, math.log(7.5), math.log(5), 1, 1
-    model.graph.initializer.append(onnx.numpy_helper.from_array(box, "box"))
+    model = onnx.parser.parse_model(DETECTOR)
+    box, across = np.zeros((2, 1, 84, 6))
+    box[0, 0], across[0, 0, 0] = (0, 2.9, math.log(2.5), math.log(3.5), 1, 1), 1 / 8
+    for name, values in {"box": box, "across": across, "places": np.arange(64)}.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(values), name))
     onnx.save(model, path)
     return path
 

@@ -7,6 +7,8 @@ import pytest
 
 from crosscam import site_file
 from crosscam.errors import InputError
+from crosscam.recording.spool import Spool
+from crosscam.recording.streams import Stream
 from crosscam.stream_address import StreamAddress
 
 CAMERAS = "/v1/settings/cameras"
@@ -135,3 +137,19 @@ def test_cameras_are_moved_all_or_none_and_removed(local, door):
     assert [local.http.delete(DOOR).status_code for _ in range(2)] == [204, 404]
     actions = [each.action for each in local.admin.audit_entries()]
     assert actions == ["add camera", "move cameras", "remove camera"]
+
+
+def test_a_paused_camera_is_a_gap_but_no_fault_and_a_move_leaves_it_open(local, door):
+    spool = Spool(local.folder.camera_dir("door"))
+    spool.folder.mkdir(parents=True)  # As its recorder would have.
+    local.reload()
+    (info,) = local.http.get("/v1/cameras", params={"name": "door"}).json()
+    assert (info["healthy"], info["source_state"]) == (True, "paused")
+    assert Stream.of("door", local.folder, local.folder.load()) is None
+    camera = local.camera("door")
+    assert len(camera.gaps()) == 1
+
+    for edit, same in (({"position": [3, 4]}, True), ({"masks": [MASK]}, False)):
+        local.http.patch(DOOR, json=edit)
+        local.reload()
+        assert (local.camera("door") is camera) == same

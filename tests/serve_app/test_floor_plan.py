@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from cluster.backups import back_up, restore
+from crosscam.cases.route_map import route_map
 from crosscam.client.models import Answers
 from crosscam.cloud.stores import floor_plan
 from crosscam.site_folder import SiteFolder
@@ -86,6 +87,14 @@ def test_a_case_s_report_draws_its_route_on_the_plan_of_its_day(local):
         on_plan = (float(x) - left) / width, (float(y) - top) / height
         expected = np.subtract(positions[name], (west, north)) / (east - west, south - north)
         assert on_plan == pytest.approx(expected, abs=0.002)
+
+    large = local.admin.get_case(case_id)
+    large.places |= {f"far{n}": (west + n * (east - west), north + n) for n in range(3000)}
+    near = route_map(large)
+    assert all(
+        0 < at < side for stop in near.stops for at, side in zip(stop.at, near.size, strict=True)
+    )
+    assert sum(0 < x < near.size[0] for x, _ in near.cameras) < 400
 
     upload(local, picture(colour="blue"))
     moves = [{"camera": name, "position": [0, 0]} for name in local.cameras]

@@ -7,8 +7,11 @@ import { button } from "../parts/widgets.js";
 const [MOST_MASKS, MOST_CORNERS] = [32, 100];
 const KEY_STEP = 0.005;
 const THINNEST = 0.005;
+const SNAP = 0.015;
 
 const inFrame = (point) => point.map((value) => Math.round(Math.min(Math.max(value, 0), 1) * 1e4) / 1e4);
+/** A mask that is dragged close to an edge is meant to leave no strip there. */
+const snapped = (value) => (Math.abs(value - Math.round(value)) < SNAP ? Math.round(value) : value);
 const rectangle = ([left, top], [right, bottom]) => [[left, top], [right, top], [right, bottom], [left, bottom]];
 const between = (a, b) => inFrame(a.map((value, axis) => (value + b[axis]) / 2));
 
@@ -23,7 +26,7 @@ export function maskEditor(picture, onChange) {
 
   function pointOf({ clientX, clientY }) {
     const { left, top, width, height } = stage.getBoundingClientRect();
-    return inFrame([(clientX - left) / width, (clientY - top) / height]);
+    return inFrame([(clientX - left) / width, (clientY - top) / height].map(snapped));
   }
 
   /** Handles come in pairs: a corner, then the middle of the side that follows it. */
