@@ -47,6 +47,8 @@ from crosscam.ingest.tracking import TrackingFinder
 from crosscam.ingest.video import Video
 config = DetectorConfig(folder=sys.argv[2])
 finder = TrackingFinder(load_detector(config), config)
+with Video.open_file(pathlib.Path(sys.argv[1])) as video:
+    finder.find(next(video.frames()))
 began, processor_s, rows = time.perf_counter(), time.process_time(), []
 with Video.open_file(pathlib.Path(sys.argv[1])) as video:
     for step in recording_steps(video, finder, config, camera="a", start_s=0):

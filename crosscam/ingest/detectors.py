@@ -51,6 +51,7 @@ class IntelDetector(Detector):
         self._weakest = min(WEAKEST_SCORE, config.confidence)
         self._model = runtime.read_model(detector_files(config)[0], _INTEL_MODEL.preprocessing)
         self._compiled = lru_cache(maxsize=4)(self._compile)
+        self._compiled(*self.tile)
 
     def scale_for(self, width: int, height: int) -> float:
         return min(math.sqrt(_INTEL_AREA / (width * height)), _INTEL_TALLEST / height)

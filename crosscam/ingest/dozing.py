@@ -43,6 +43,8 @@ class Dozer:
         #: The last key frame that was shown: its stamp and its thumbnail.
         self._key: tuple[int, Thumbnail] | None = None
         self._step, self._since_key, self._latest_stamp = 1, 0, 0
+        #: How many packets there were between the last two key frames that were both decoded.
+        self._run = 0
         self._probe_due = False
         self._awaited: set[int] = set()
 
@@ -70,7 +72,8 @@ class Dozer:
         if not self._dozing:
             if packet.is_keyframe and packet.pts is not None:
                 if self._held:
-                    rate = len(self._held) / max(self._age_s(packet.pts), 1e-3)
+                    self._run = len(self._held)
+                    rate = self._run / max(self._age_s(packet.pts), 1e-3)
                     step = 2 ** int(math.log2(max(rate * _PROBE_EVERY_S, 1)))
                     self._step = min(step, _LONGEST_STEP)
                 self._held = []
@@ -87,7 +90,8 @@ class Dozer:
     def _is_probe(self, packet: Any) -> bool:
         """Count a packet. B-frames, which are shown before an earlier packet, make no probes."""
         self._since_key = 0 if packet.is_keyframe else self._since_key + 1
-        self._probe_due |= self._since_key % self._step == 0
+        key_is_near = 0 < self._run - self._since_key <= self._step / 2 < self._since_key
+        self._probe_due |= self._since_key % self._step == 0 and not key_is_near
         leads = packet.is_keyframe or (packet.pts or 0) > self._latest_stamp
         if leads:
             self._latest_stamp = packet.pts or 0
