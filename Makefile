@@ -27,7 +27,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 # AGAINST names another checkout to compare with.
-# DATA names a folder with models/ and video/, and adds the benchmarks of ingest.
+# DATA names a folder with data/, models/ and video/, and adds the benchmarks of ingest.
 bench: setup
 	$(BIN)/python -m benchmarks.against $(AGAINST)
 	$(BIN)/python -m benchmarks.search
@@ -39,6 +39,7 @@ bench: setup
 ifdef DATA
 	$(BIN)/python -m benchmarks.ingest --models $(DATA)/models
 	$(BIN)/python -m benchmarks.ingest_video $(DATA)
+	$(BIN)/python -m benchmarks.footage $(DATA)
 endif
 
 # Pins what .venv holds. Local suffixes go, so that any build of torch will do.

@@ -15,7 +15,17 @@ from cluster import commands
 from crosscam.errors import CrosscamError
 
 _PANELS = {
-    "Run a site": ("demo", "init", "serve", "camera", "reindex", "backup", "restore", "node"),
+    "Run a site": (
+        "demo",
+        "init",
+        "serve",
+        "camera",
+        "reindex",
+        "backup",
+        "restore",
+        "node",
+        "capacity",
+    ),
     "Use a site": ("ingest", "search", "status", "fit", "model", "cases"),
     "Govern and watch a site": ("users", "audit", "erase", "clock", "monitor", "load"),
     "Research": ("simulate", "replay", "evaluate"),
