@@ -9,17 +9,23 @@ import { button, facts, field, form, notice } from "../parts/widgets.js";
 import { adminPage, confirmFirst, panel, suggesting } from "./frame.js";
 
 const URL = "/v1/erasures";
-const KINDS = { period: "A period on one camera", ids: "Sightings, by their ids", search: "The confirmed matches of an open search" };
+const KINDS = {
+  period: "A period on one camera",
+  masks: "All that reaches into a camera's masks",
+  ids: "Sightings, by their ids",
+  search: "The confirmed matches of an open search",
+};
 
 const total = (reply) => Object.values(reply.erased).reduce((sum, value) => sum + value, 0);
 
-function outcome({ erased, copies, cases, pending, dry_run }) {
+function outcome({ erased, copies, cases, pending, without_box, dry_run }) {
   const byCamera = Object.entries(erased).map(([camera, sightings]) => `${number(sightings)} on ${isolated(camera)}`);
   return [
     facts("list", [
       ["Sightings", some(byCamera, 20) || "None"],
       ["In open searches", count(copies, "crop")],
     ]),
+    without_box > 0 && notice("warn", `Left alone, for want of a box to tell by: ${count(without_box, "sighting")}.`),
     pending.length > 0 && notice("warn", `No answer from ${some(pending.map(isolated))}. `,
       dry_run ? "What is there is not counted, and would be erased on its return." : "It is erased there on its return."),
     cases.length > 0 && notice("warn", "These cases keep their crops until you delete them: ",
@@ -34,8 +40,9 @@ export async function erasureView() {
   const kind = h("select", { onchange: draw }, Object.entries(KINDS).map(([value, text]) => h("option", { value }, text)));
   const result = h("div.stack", { "aria-live": "polite" });
   const groups = [
-    [["period", "ids"], field("Camera", [camera, cameraChoices], "A removed camera can be named too.")],
+    [["period", "masks", "ids"], field("Camera", [camera, cameraChoices], "A removed camera can be named too.")],
     [["period"], times.map((each) => each.element)],
+    [["masks"], field("Frame size", h("input", { name: "frame_size", placeholder: "1920x1080", autocomplete: "off" }), "Only for sightings that do not state their frame's size.")],
     [["ids"], field("Ids", h("textarea", { name: "ids", required: true, rows: 4, spellcheck: "false" }), "One on each line.")],
     [["search"], field("Search", h("select", { name: "search_id", required: true },
       h("option", { value: "" }, searches.length ? "Choose…" : "No search is open"),
@@ -54,7 +61,8 @@ export async function erasureView() {
   }
 
   /** A search's matches are named one by one, since it may be answered further after the dry run. */
-  async function chosen({ camera: name, ids, search_id }) {
+  async function chosen({ camera: name, ids, search_id, frame_size }) {
+    if (kind.value === "masks") return { camera: name, in_masks: true, frame_size: frame_size.trim() || null };
     if (ids) return { sightings: ids.split("\n").map((id) => id.trim()).filter(Boolean).map((id) => ({ camera: name, id })) };
     if (search_id) {
       const confirmed = (await get(path`/v1/searches/${search_id}`)).results.filter((each) => each.verdict === "confirmed");

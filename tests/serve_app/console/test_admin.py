@@ -1,5 +1,6 @@
 """The admin's pages."""
 
+import base64
 import io
 import re
 from datetime import datetime
@@ -167,6 +168,19 @@ def test_masks_are_drawn_by_keyboard_and_outlast_a_visit_elsewhere(page, served,
     expect(page.get_by_text("1 mask", exact=True)).to_be_visible()
     drawn = ((0.3, 0.345), (0.475, 0.2975), (0.65, 0.65), (0.35, 0.65))
     assert served.folder.load().cameras[camera].masks == (drawn,)
+
+    served.reload()
+    image = base64.b64encode(photo_request(served.truth).image).decode()
+    rows = [{"time": at, "image": image, "box": [at, at, at + 9, at + 9]} for at in (10, 50)]
+    assert served.http.post(f"/v1/cameras/{camera}/sightings", json={"sightings": rows}).is_success
+    page.get_by_role("link", name="Erasure").click()
+    page.get_by_label("What to erase").select_option("masks")
+    page.get_by_role("combobox", name="Camera A removed").fill(camera)
+    page.get_by_label("Frame size").fill("100x100")
+    page.get_by_label("Reason").fill("a new mask")
+    press(page, "Dry run")
+    expect(page.get_by_role("heading", name="This would erase 1 sighting")).to_be_visible()
+    expect(page.get_by_text("for want of a box")).to_be_visible()
 
 
 def test_cameras_are_placed_on_a_plan_and_the_route_is_drawn_on_it(page, served, accessible):
