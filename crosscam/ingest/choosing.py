@@ -77,8 +77,7 @@ class CropChooser:
         """Take in one frame's objects, and return the crops that are now final."""
         now_s, most = frame.offset_s, self._config.crops_per_track
         for seen in objects:
-            name = f"{round((frame.start_s + now_s) * 1000)}-{seen.track}"
-            track = self._tracks.setdefault(seen.track, _Track(name, now_s))
+            track = self._track(seen, frame.start_s + now_s, now_s)
             track.seen_s = now_s
             if cut := seen.earlier or cut_out(
                 frame, seen.box, seen.quality, self._config.min_height
@@ -93,10 +92,18 @@ class CropChooser:
                 del self._tracks[number]
         return final
 
-    def finish(self) -> list[Cut]:
-        """End every track, and return its crops."""
+    def finish(self, last: Iterable[Seen] = ()) -> list[Cut]:
+        """Take in the crops that a finder held back, end every track, and return its crops."""
+        for seen in last:
+            if cut := seen.earlier:
+                track = self._track(seen, cut.time_s, cut.offset_s)
+                track.keep(cut, self._config.crops_per_track)
         tracks, self._tracks, most = self._tracks, {}, self._config.crops_per_track
         return [cut for track in tracks.values() for cut in track.give_up(most)]
+
+    def _track(self, seen: Seen, time_s: float, offset_s: float) -> _Track:
+        name = f"{round(time_s * 1000)}-{seen.track}"
+        return self._tracks.setdefault(seen.track, _Track(name, offset_s))
 
 
 def crops_table(crops: list[Cut], camera: str, source: str) -> pa.Table:

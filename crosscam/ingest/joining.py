@@ -25,6 +25,7 @@ _LEAST_ALIKE_ALONE, _PAUSE_ALONE_S = 0.3, 1.5
 _SPLIT_WEIGHT_ALONE = 3.2
 #: The weight of views that starts a track: for a new piece, and for one that had another.
 _FIRST_WEIGHT, _SPLIT_WEIGHT = 1.8, 2.2
+_LATE_WEIGHT = 0.8
 _STRONG_VIEW = 0.7
 #: How far an object gets while unseen, in its own height: at once, and each second.
 _REACH, _SPEED = 0.5, 0.8
@@ -54,6 +55,7 @@ class Stretch:
     colours: np.ndarray
     weight: float = 0.0
     views: int = 0
+    stirring_views: int = 0
     cut: Cut | None = None
     mobile: bool = False
 
@@ -111,7 +113,10 @@ class Joiner:
             elif _could_follow(track.last, stretch, away_s):
                 ranked.append((alike - _DOUBT_PER_S * away_s, number))
         (best, number), (second, _), *_ = sorted(ranked + [(0.0, -1)] * 2, reverse=True)
+        waited = stretch.piece in self._unplaced
         weight = stretch.weight + _CARRY * self._unplaced.pop(stretch.piece, 0)
+        if own is None and waited:  # Someone who is always half hidden must still be found.
+            needed = min(needed, _LATE_WEIGHT)
         if best >= _LEAST_ALIKE and best - second >= _LEAD:
             joined = self._tracks[number]
             joined.stretches += 1

@@ -50,6 +50,9 @@ class MotFinder:
             for row, quality in zip(rows, qualities, strict=True)
         ]
 
+    def finish(self) -> list[Seen]:
+        return []
+
     def reset(self) -> None:
         """Do nothing: no frame depends on an earlier one."""
 

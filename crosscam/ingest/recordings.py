@@ -71,13 +71,13 @@ def recording_steps(
             crops = chooser.add(frame, finder.find(frame))
             due = offset_s - checkpoint_s >= (CHECKPOINT_S if chooser.idle else FORCED_CHECKPOINT_S)
             if due:
-                crops += chooser.finish()
+                crops += chooser.finish(finder.finish())
                 finder.reset()
                 checkpoint_s = offset_s
             yield step(crops, due)
     except CutShortError:
-        yield step(chooser.finish(), False)
+        yield step(chooser.finish(finder.finish()), False)
         raise
     if frame is None:
         raise InputError(f"{video.name}: no frame of it can be decoded")
-    yield step(chooser.finish(), False)
+    yield step(chooser.finish(finder.finish()), False)

@@ -112,7 +112,7 @@ def _record_connection(context: SourceContext, health: StreamHealth) -> None:
     finally:
         connection.close()
         health.disconnected()
-    _store(context, chooser.finish())
+    _store(context, chooser.finish(context.load_finder().finish()))
 
 
 def _store(context: SourceContext, crops: list[Cut]) -> None:

@@ -56,6 +56,9 @@ class Finder(Protocol):
     def find(self, frame: Frame) -> list[Seen]:
         """Return the objects that are there."""
 
+    def finish(self) -> list[Seen]:
+        """Return what was held back for the frames to come, since none will."""
+
     def reset(self) -> None:
         """Forget the earlier frames."""
 
@@ -99,6 +102,10 @@ class TrackingFinder:
             if (track := self._joiner.track_of(piece.number)) is not None
         ]
 
+    def finish(self) -> list[Seen]:
+        pieces = {piece.number: piece for piece in self._follower.pieces}
+        return self._place_stretches(pieces, set(), self._looked_s)
+
     def _worth_a_look(self, change: Change, time_s: float) -> bool:
         here = [piece for piece in self._follower.pieces if not piece.missed]
         return (
@@ -135,6 +142,8 @@ class TrackingFinder:
             stretch.weight += weights[row]
             stretch.mobile |= piece.moved or time_s < _OPENING_S or self._views_needed == 1
             stirs = time_s < _OPENING_S or change.share_of(box) >= _STIRRING_SHARE
+            stretch.stirring_views += stirs
+            stretch.mobile |= stretch.stirring_views >= _STRETCH_VIEWS
             if sure[row] and stirs and qualities[row] > (stretch.cut.quality if stretch.cut else 0):
                 cut = cut_out(frame, box.tolist(), qualities[row], self._config.min_height)
                 stretch.cut = replace(cut, colours=described[row]) if cut else stretch.cut

@@ -27,7 +27,7 @@ def tracks(people, duration_s, frames_per_s=5):
         frame = Frame(0, time_s, 0, av.VideoFrame.from_ndarray(pixels), converters)
         cuts += chooser.add(frame, finder.find(frame))
     colours = {}
-    for cut in sorted(cuts + chooser.finish(), key=lambda cut: cut.offset_s):
+    for cut in sorted(cuts + chooser.finish(finder.finish()), key=lambda cut: cut.offset_s):
         colours.setdefault(cut.track, set()).add(cut.pixels.mean(axis=(0, 1)).argmax())
     return list(colours.values())
 
@@ -62,3 +62,7 @@ def test_someone_who_waits_is_one_track():
 def test_a_search_joins_two_tracks_only_if_they_are_very_alike(codes, cosine, joined):
     looks = np.array([[1, 0], [cosine, np.sqrt(1 - cosine**2)]])
     assert link(np.array([0.0, 1]), np.array(codes), looks, 0.5).tolist() == [0, joined]
+
+
+def test_someone_who_comes_in_the_last_two_frames_is_kept():
+    assert tracks(lambda t: [(3 * (t - 2.5), RED)], 3) == [{RED}]
