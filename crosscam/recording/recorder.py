@@ -12,7 +12,10 @@ import pyarrow as pa
 
 from crosscam.errors import StorageFullError
 from crosscam.files import alone
+from crosscam.ingest.health import BEHIND_S
 from crosscam.ingest.runner import SourceRunner
+from crosscam.ingest.sources import LONGEST_WAIT_S
+from crosscam.ingest.status import FAULTS
 from crosscam.recording.spool import Spool, SpoolNotes
 from crosscam.recording.streams import REPORT_EVERY_S, Report, Stream
 from crosscam.records.validation import Checked, validate
@@ -112,6 +115,10 @@ class _Recording:
 
     def _report(self) -> None:
         status, (gaps, since) = self._source.status(), self._source.gap_history()
+        lately_full = time.monotonic() - self._full_at < LONGEST_WAIT_S + BEHIND_S
+        if status.fault == "behind" and lately_full:  # The spool is to blame, and not the node.
+            error = None if status.error == FAULTS["behind"] else status.error
+            status = replace(status, fault=None, error=error)
         report = Report(
             status=replace(status, state="retrying") if self._full else status,
             began=self._began,
