@@ -18,7 +18,7 @@ from crosscam.client.client import Client
 from crosscam.monitoring.load import Load, LoadRun, Report
 
 #: Victims are drawn from this deck, shuffled anew when it runs out.
-DECK = ("camera", "camera", "camera", "replica", "state")
+DECK = ("camera", "camera", "camera", "replica", "cloud")
 #: A request that takes this long, its repeats included, counts as hung.
 HUNG_S = 60.0
 

@@ -14,7 +14,7 @@ from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 
 DIMENSION = 256
-_TITLES = {"ray::CameraActor": "camera", "ray::ServeReplica": "replica", "ray::CloudActor": "state"}
+_TITLES = {"ray::CameraActor": "camera", "ray::ServeReplica": "replica", "ray::CloudActor": "cloud"}
 
 
 @contextmanager
@@ -41,7 +41,7 @@ def plain_cameras(count: int) -> dict[str, Any]:
 
 
 def processes(site: LaunchedSite) -> dict[str, list[psutil.Process]]:
-    """Return the site's own processes under `camera`, `replica`, `state` and `other`."""
+    """Return the site's own processes under `camera`, `replica`, `cloud` and `other`."""
     found = defaultdict(list)
     root = psutil.Process(site.process.pid)
     for process in [root, *root.children(recursive=True)]:

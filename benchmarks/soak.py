@@ -12,7 +12,7 @@ from cluster.commands._output import print_table
 from cluster.launch import LaunchedSite
 from crosscam.monitoring.load import Load, LoadRun
 
-JOBS = ("replica", "state", "camera", "other")
+JOBS = ("replica", "cloud", "camera", "other")
 SAMPLES, ROWS = 120, 10
 
 

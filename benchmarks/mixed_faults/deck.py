@@ -22,7 +22,7 @@ DECK = {
     "freeze_camera": 2,
     "damage_gallery": 2,
     "kill_replica": 4,
-    "kill_state": 2,
+    "kill_cloud": 2,
     "damage_searches": 1,
     "step_clock": 4,
     "fill_disk": 2,
@@ -46,8 +46,8 @@ class Faults:
     def kill_replica(self) -> None:
         self._one("replica").kill()
 
-    def kill_state(self) -> None:
-        self._one("state").kill()
+    def kill_cloud(self) -> None:
+        self._one("cloud").kill()
 
     def kill_raylet(self) -> None:
         self._kill_daemon("raylet")
@@ -98,7 +98,7 @@ class Faults:
             for process in processes(machine.site)["camera"]
             if any(file.path == str(path) for file in process.open_files())
         )
-        self._damage(path, host, ("damaged", camera))
+        self._damage(path, [host], ("damaged", camera))
         with self._users.paused("ingest"):
             known = self._users.acknowledged
             known.sightings -= {name for name in known.sightings if name[0] == camera}
@@ -107,7 +107,8 @@ class Faults:
 
     def damage_searches(self) -> None:
         path = self._machine.folder.cloud_dir / "searches.sqlite"
-        self._damage(path, self._one("state"), ("store_reset", "searches"))
+        running = processes(self._machine.site)
+        self._damage(path, running["cloud"] + running["replica"], ("store_reset", "searches"))
         with self._users.paused("search"):
             self._users.acknowledged.answers.clear()
         path.with_suffix(".damaged").unlink()
@@ -134,13 +135,17 @@ class Faults:
         eventually("serve notices", lambda: not url_file.exists())
         eventually("serve is back", url_file.exists)
 
-    def _damage(self, path: Path, holder: psutil.Process, condition: tuple[str, str]) -> None:
-        """Blank a file or overwrite it, kill the process that has it, and wait for the report."""
-        holder.suspend()
+    def _damage(
+        self, path: Path, holders: list[psutil.Process], condition: tuple[str, str]
+    ) -> None:
+        """Blank a file or overwrite it, kill the processes that have it, and wait for the report."""
+        for holder in holders:
+            holder.suspend()
         path.write_bytes(self._rng.randbytes(self._rng.choice([0, 8192])))
         for suffix in ("-wal", "-shm"):
             path.with_name(path.name + suffix).unlink(missing_ok=True)
-        holder.kill()
+        for holder in holders:
+            holder.kill()
         conditions = self._machine.client.conditions
         eventually(
             f"a report of {condition}",

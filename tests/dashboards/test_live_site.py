@@ -147,5 +147,5 @@ def test_the_commands_monitor_and_load_work_on_a_running_site(prometheus_install
 
 def test_kills_lose_nothing_double_nothing_and_hang_nothing(site):
     damage = kills.run(site, kills=len(kills.DECK), seed=1)
-    assert damage.kills == {"camera": 3, "replica": 1, "state": 1}
+    assert damage.kills == {"camera": 3, "replica": 1, "cloud": 1}
     assert damage.harmless, damage
