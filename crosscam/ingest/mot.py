@@ -17,7 +17,7 @@ class MotFinder:
     """Gives the boxes of a file of tracks, which are in the pixels that the video stores.
 
     Attributes:
-        skipped_boxes: Boxes so far that had no area inside the frame.
+        skipped_boxes: Boxes so far that had no frame, or no area inside it.
         last_frame: The highest frame number in the file.
         reached_frame: The number of the latest frame that was asked about.
     """
@@ -28,7 +28,7 @@ class MotFinder:
         tracks = self._tracks
         for frame, track, box in zip(tracks.frames, tracks.ids, tracks.boxes, strict=True):
             self._rows[int(frame)].append([track, *box.tolist()])
-        self.skipped_boxes = self.reached_frame = 0
+        self.skipped_boxes, self.reached_frame = len(self._rows.get(0, ())), 0
         self.last_frame = max(self._rows)
 
     def find(self, frame: Frame) -> list[Seen]:

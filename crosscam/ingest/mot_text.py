@@ -30,6 +30,8 @@ _HEADERS = {
 _BOXES = (FIELDS[2:6], ("left", "top", "right", "bottom"), ("centre x", "centre y", *FIELDS[4:6]))
 _DELIMITERS = "\t;,| "
 _MOST_TITLE_LINES = 50
+#: A tracker looks at one frame in so many, at the least.
+_LONGEST_STRIDE = 30
 _STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\.?\d[\d.,' eE+-]*$")
 
 
@@ -93,7 +95,7 @@ def _tracks(lines: list[tuple[int, list[str]]]) -> Tracks:
         raise InputError(f"its header must name the columns {', '.join(FIELDS[:6])}")
     decimal_comma = has_decimal_commas(cell for _, cells in body for cell in cells)
     rows = np.array([_row(*line, places, form, decimal_comma) for line in body])
-    rows[:, 0] += rows[:, 0].min() == 0
+    rows[:, 0] += _counts_from_zero(rows[:, 0])
     rows = rows[rows[:, 6] != 0]
     if not len(rows):
         raise InputError("every line has a confidence of 0, which marks a line to ignore")
@@ -105,6 +107,12 @@ def _tracks(lines: list[tuple[int, list[str]]]) -> Tracks:
     if boxes.max() < 2:
         raise InputError("its boxes are fractions of the frame: give them in pixels")
     return Tracks(rows[:, 0].astype(int), rows[:, 1].astype(int), boxes, header is not None)
+
+
+def _counts_from_zero(frames: np.ndarray) -> bool:
+    """A stray frame 0, which no other follows soon, must not move all the others."""
+    first, *later = np.unique(frames)[:2].tolist()
+    return first == 0 and all(frame <= _LONGEST_STRIDE for frame in later)
 
 
 def _is_a_damaged_row(cells: list[str]) -> bool:

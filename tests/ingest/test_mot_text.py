@@ -6,6 +6,7 @@ import pytest
 
 from crosscam.errors import InputError
 from crosscam.ingest.mot import MotFinder
+from crosscam.ingest.mot_text import read_tracks
 from crosscam.ingest.video import Video
 from tests.ingest.recorder_files import encode, numbered
 
@@ -75,3 +76,10 @@ def test_doubtful_tracks_are_refused_with_the_cause(boxes_of, text, cause):
 
 def test_boxes_follow_oblong_pixels(boxes_of):
     assert boxes_of(GOOD, aspect=Fraction(2))[0] == [(7, (61, 4, 101, 44))]
+
+
+def test_a_stray_frame_0_moves_no_other_frame(tmp_path):
+    path = tmp_path / "tracks.txt"
+    path.write_text("".join(f"{frame},1,5,5,9,9,1\n" for frame in (0, 41, 42)))
+    assert read_tracks(path).frames.tolist() == [0, 41, 42]
+    assert MotFinder(path).skipped_boxes == 1
