@@ -138,7 +138,7 @@ class Faults:
     def _damage(
         self, path: Path, holders: list[psutil.Process], condition: tuple[str, str]
     ) -> None:
-        """Blank a file or overwrite it, kill the processes that have it, and wait for the report."""
+        """Blank a file or overwrite it, kill its holders, and wait for the report."""
         for holder in holders:
             holder.suspend()
         path.write_bytes(self._rng.randbytes(self._rng.choice([0, 8192])))
