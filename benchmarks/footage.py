@@ -198,7 +198,7 @@ def main(
     shape_s: Annotated[float, typer.Option(help="The seconds to put in each frame.")] = 20,
     b_frames: Annotated[int, typer.Option(help="In the idle stream. Few cameras send any.")] = 0,
 ) -> None:
-    """Print the tables of docs/benchmarks.md on footage."""
+    """Print the tables of docs/footage-benchmarks.md."""
     others = {"Other": against} if against else {}
     bench, parts = Bench(data, {"This": Path(__file__).parents[1]} | others), only or list(Part)
     with tempfile.TemporaryDirectory() as scratch:

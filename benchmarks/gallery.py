@@ -41,7 +41,7 @@ from benchmarks.stock import Stock
 from crosscam.backbones import load_backbone
 from crosscam.camera.camera import Camera
 from crosscam.config import SiteConfig
-from crosscam.search.scoring.bidder import Bidder
+from crosscam.search.local import LocalCameras
 from crosscam.site_folder import SiteFolder
 
 def resident():
@@ -58,8 +58,7 @@ backbone = load_backbone(config.backbone)
 before, began = resident(), time.perf_counter()
 cameras = [Camera(name, folder, config, backbone) for name in config.cameras]
 opened = time.perf_counter()
-bidder = Bidder({camera.name: camera.gallery for camera in cameras})
-bidder.set_model(model)
+searchable = LocalCameras({camera.name: camera.gallery for camera in cameras}, model)
 ready, count = time.perf_counter(), sum(len(camera.gallery.index) for camera in cameras)
 print(json.dumps([opened - began, ready - began, (resident() - before) / count]))
 for camera in cameras:

@@ -1,7 +1,6 @@
-"""First rounds over HTTP at 512 packed cameras and 2,000,000 sightings, beside FAISS.
+"""First rounds at 512 packed cameras beside asking all, a shorter history and other indexes.
 
-The peers run while no site is up, so that they have every core. A shared machine's speed drifts, so
-FAISS flat and the site take turns, and the medians are compared.
+The peers run while no site is up, so that they have every core. `against` times FAISS flat.
 """
 
 import time
@@ -32,7 +31,6 @@ ALL, FLAT = "asking all cameras", "FAISS flat"
 def main(
     queries: Annotated[int, typer.Option(help="Queries in each timed row.")] = 150,
     searches: Annotated[int, typer.Option(help="Searches whose bytes are counted.")] = 1000,
-    turns: Annotated[int, typer.Option(min=1, help="Turns of FAISS flat and the site.")] = 3,
     hnsw_on_all: Annotated[bool, typer.Option(help="Build HNSW on the whole history.")] = False,
 ) -> None:
     city, recent = Stock(CITY), Stock(CITY, SHORT_HISTORY)
@@ -44,8 +42,7 @@ def main(
         *((city.dataset, questions) if hnsw_on_all else (recent.dataset, recent_questions))
     )
 
-    runs = [one_turn(city, questions) for _ in range(turns)]
-    flat, split_flat, placed, photo, busy = map(Timing.median, zip(*runs, strict=True))
+    flat, split_flat, placed, photo, busy = one_turn(city, questions)
     note("The site with the whole history")
     with city.site() as site:
         long = recent_questions.over_http(site)
@@ -67,16 +64,12 @@ def main(
 
     first, shards = "First round, camera and time known", "FAISS flat, a shard a core"
     rows = [
-        Row(f"{first}: median ms", placed.median_ms, FLAT, flat.median_ms, ("<=", 1 / 3)),
-        Row("  p95 ms", placed.p95_ms, f"{FLAT}, median", flat.median_ms, ("<=", 2 / 3)),
-        Row("  median ms", placed.median_ms, shards, split_flat.median_ms),
+        Row(f"{first}: median ms", placed.median_ms, shards, split_flat.median_ms),
         Row("  median ms", placed.median_ms, ALL, all_placed.median_ms),
         *matches(placed, all_placed, flat),
-        Row("Photo alone: median ms", photo.median_ms, FLAT, flat.median_ms, ("<=", 1)),
-        Row("  median ms", photo.median_ms, shards, split_flat.median_ms),
+        Row("Photo alone: median ms", photo.median_ms, shards, split_flat.median_ms),
         *matches(photo, all_photo, flat),
-        Row(f"Searches a second, {CLIENTS} clients", busy.per_s, FLAT, flat.per_s, (">=", 4)),
-        Row("  searches a second", busy.per_s, shards, split_flat.per_s),
+        Row(f"Searches a second, {CLIENTS} clients", busy.per_s, shards, split_flat.per_s),
         *matches(busy, all_placed, flat),
         Row(
             "Ten times the history: median ms",

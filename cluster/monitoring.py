@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 import yaml
 
+from crosscam.access.credentials import write_secret
 from crosscam.access.roles import Role, User
-from crosscam.access.users import write_secret
 from crosscam.client.client import Client
 from crosscam.errors import CredentialError, InputError, UnavailableError
 from dashboards import FOLDER

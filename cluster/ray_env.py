@@ -8,7 +8,7 @@ import secrets
 import site
 from pathlib import Path
 
-from crosscam.access.users import write_secret
+from crosscam.access.credentials import write_secret
 from crosscam.backbones.zoo import cache_folder
 
 #: For every Ray process of a site, embedded or started with `ray start`.

@@ -10,8 +10,8 @@ from cluster.commands._output import JsonOption, note, print_json, print_table
 from crosscam.errors import InputError
 
 if TYPE_CHECKING:
+    from crosscam.access.credentials import IssuedToken
     from crosscam.access.roles import User
-    from crosscam.access.users import IssuedToken
     from crosscam.client.client import Client
 
 app = typer.Typer(help="Add and remove users, and their tokens.", no_args_is_help=True)
@@ -136,8 +136,9 @@ def recover(
 ) -> None:
     """Write a new admin token into the site's folder, when all are lost."""
     from crosscam.access.audit import AuditLog
+    from crosscam.access.credentials import write_secret
     from crosscam.access.roles import Role, User
-    from crosscam.access.users import UserStore, write_secret
+    from crosscam.access.users import UserStore
     from crosscam.site_database import open_site_database
     from crosscam.site_folder import SiteFolder
 

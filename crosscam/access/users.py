@@ -1,24 +1,17 @@
-"""The store of users and their credentials.
+"""The store of users and their credentials."""
 
-A credential is 256 random bits, so a plain SHA-256 is as hard to reverse as a slow hash.
-"""
-
-import hashlib
 import math
-import os
 import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from datetime import UTC, datetime
-from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from pydantic import BaseModel
-
+from crosscam.access.credentials import Account, IssuedToken, Kind, Token, digest, write_secret
 from crosscam.access.roles import Role, User
 from crosscam.database import Database
 from crosscam.errors import (
@@ -36,40 +29,6 @@ MOST_USERS = 1000
 MOST_CREDENTIALS = 50
 
 _ID_LENGTH = 12
-
-
-class Kind(StrEnum):
-    """A token goes in a header, a session in a cookie; a link's code buys one session."""
-
-    TOKEN = "token"
-    SESSION = "session"
-    LINK = "link"
-
-
-class Token(BaseModel):
-    """A token as it is listed, without its secret."""
-
-    id: str
-    created: datetime
-
-
-class IssuedToken(BaseModel):
-    """A new token. This is the only time that it is shown."""
-
-    user: str
-    id: str
-    token: str
-
-
-class Account(User):
-    """A user, with their tokens."""
-
-    tokens: tuple[Token, ...]
-
-
-def digest(secret: str) -> str:
-    """Return the form in which a secret is stored."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class _Shared(Protocol):
@@ -260,13 +219,6 @@ def _keep_an_admin(sql: sqlite3.Connection) -> None:
         user.role is Role.ADMIN and _tokens(sql, user.name) for user in _users(sql).values()
     ):
         raise ConflictError("that would leave the site with no admin who holds a token")
-
-
-def write_secret(path: Path, secret: str) -> None:
-    """Write a file that only its owner can read."""
-    path.unlink(missing_ok=True)
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(secret + "\n")
 
 
 def create_admin(folder: Path, token_path: Path) -> str:

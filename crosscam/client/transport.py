@@ -55,7 +55,7 @@ def refusal(response: httpx.Response) -> errors.CrosscamError:
     """Return the error that a failed response stands for."""
     status = response.status_code
     if response.headers.get("content-type") != "application/json":
-        # Not the application's reply: a proxy's, when no replica took or finished the request.
+        # Not the application's reply: that of a proxy in front of the site.
         if status == 404:
             return errors.UnavailableError("the site is starting, or this is not its address")
         kind = errors.UnavailableError if status >= 500 else errors.CrosscamError

@@ -1,8 +1,8 @@
 """The client's calls for users, tokens, sign-in links and the audit log."""
 
 from crosscam.access.audit import Entry
+from crosscam.access.credentials import Account, IssuedToken
 from crosscam.access.roles import Rights, User
-from crosscam.access.users import Account, IssuedToken
 from crosscam.client.admin_models import SignInLink
 from crosscam.client.transport import Transport, segment
 

@@ -1,7 +1,7 @@
 """Changes to users and their credentials. Each commits together with its audit entry."""
 
+from crosscam.access.credentials import IssuedToken
 from crosscam.access.roles import User
-from crosscam.access.users import IssuedToken
 from crosscam.cloud.stores.stores import Stores
 
 

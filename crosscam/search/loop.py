@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,8 @@ from numpy.typing import NDArray
 from crosscam.arrays import probability
 from crosscam.errors import InputError, NotFoundError
 from crosscam.search import target_time
-from crosscam.search.messages import ALWAYS, BID, LAST, Ask, Bids, Upload
+from crosscam.search.messages import BID, Ask, Bids, Upload, elsewhere
+from crosscam.search.planning.bids import Offers, merge, still_standing
 from crosscam.search.planning.chances import LIKELY, LOOKAHEAD, Chances, Ending, Outlook
 from crosscam.search.planning.planner import Planner
 from crosscam.search.planning.waves import EVERY_CAMERA_WAVE, LAST_WAVE
@@ -25,15 +25,6 @@ from crosscam.site_model import SiteModel
 #: The search widens once no waiting offer has this probability, were the trail the target's.
 _PROMISING = 0.5
 _EVERYTHING = 1 << 40
-
-
-class _Offers(NamedTuple):
-    """All cameras' offers in the order that they deserve the budget."""
-
-    names: Sequence[str]
-    offers: np.ndarray
-    #: Whether every sighting on the cameras that answered was scored.
-    complete: bool
 
 
 class Search:
@@ -155,7 +146,7 @@ class Search:
             probabilities=np.concatenate(chances, dtype=np.float32),
         )
 
-    def _bids(self, count: int) -> _Offers:
+    def _bids(self, count: int) -> Offers:
         """Collect offers for `count` sightings and a round more, widening as far as that needs."""
         state, planner = self.state, self._planner
         depth = count + max(self._budget, LOOKAHEAD)
@@ -178,18 +169,16 @@ class Search:
             if scouting and planner.adopt([lead for reply in replies for lead in reply.leads]):
                 scouted = replies
                 continue
-            names, offers = _merge(replies, depth)
+            names, offers = merge(replies, depth)
             if complete or self._worth_a_round(offers, count):
                 if planner.expected and self._reordering(offers):
                     offers = target_time.closest_first(offers, planner.expected)
-                return _Offers(names, offers, complete)
+                return Offers(names, offers, complete)
             state.wave += 1
 
     def _collect(self, ask: Ask, earlier: Sequence[Bids]) -> list[Bids]:
         """Ask for bids, but not the hosts whose `earlier` ones a new trail cannot change."""
-        moved = ask.focus.keys() | ask.marks.keys()
-        kept = [each for each in earlier if each.unmoved and moved.isdisjoint(each.unmoved)]
-        kept = kept if ask.reach == ALWAYS else []
+        kept = still_standing(earlier, ask)
         if spared := {name for each in kept for name in each.unmoved}:
             ask = ask.only([name for name in ask.cameras if name not in spared])
         replies = self._exchange(ask).replies
@@ -199,7 +188,7 @@ class Search:
     def _worth_a_round(self, offers: np.ndarray, count: int) -> bool:
         """Whether a wave's offers may have the budget, or the next wave is to be asked at once."""
         state = self.state
-        if np.count_nonzero(offers["priority"] > LAST / 2) < count:
+        if np.count_nonzero(elsewhere(offers)) < count:
             return False
         cold = state.cost.rounds > 0 and self._best_chance(offers) < _PROMISING
         return not cold or state.wave >= EVERY_CAMERA_WAVE
@@ -214,7 +203,7 @@ class Search:
         return [(offer, crops[ref]) for offer, ref in pairs if ref in crops]
 
     def _close(
-        self, bids: _Offers, sent: np.ndarray, waiting: np.ndarray, rounds: int
+        self, bids: Offers, sent: np.ndarray, waiting: np.ndarray, rounds: int
     ) -> Chances | None:
         """End rounds: note their uploads, and widen if this wave has nothing promising left."""
         state, model = self.state, self._planner.scorer
@@ -254,25 +243,10 @@ class Search:
 
     def _best_chance(self, offers: np.ndarray) -> float:
         """Return the highest probability among offers, the query's own visit aside."""
-        scores = offers["score"][offers["priority"] > LAST / 2]
+        scores = offers["score"][elsewhere(offers)]
         return float(probability(scores.max(initial=-np.inf)))
 
     def _reordering(self, offers: np.ndarray) -> bool:
         """Whether the best offers still compete to be the closest to a target time."""
         timed = self._planner.expected and self._planner.scorer
         return bool(timed and len(offers) and offers["priority"].max() > -8)
-
-
-def _merge(replies: Sequence[Bids], depth: int) -> tuple[Sequence[str], np.ndarray]:
-    """Return the best offers of all hosts, in the order that one host would have given."""
-    if len(replies) == 1:
-        return replies[0].names, replies[0].offers
-    names = sorted(name for reply in replies for name in reply.names)
-    places = {name: place for place, name in enumerate(names)}
-    parts = [np.empty(0, BID)]
-    for reply in replies:
-        if len(part := reply.offers.copy()):
-            part["camera"] = np.array([places[name] for name in reply.names])[part["camera"]]
-            parts.append(part)
-    offers = np.concatenate(parts, dtype=BID)
-    return names, offers.take(np.lexsort((offers["camera"], -offers["priority"]))[:depth])

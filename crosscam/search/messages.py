@@ -34,6 +34,11 @@ BID = np.dtype(
 LAST = -1000.0
 
 
+def elsewhere(offers: np.ndarray) -> NDArray[np.bool_]:
+    """Return which `BID` records are not of the query's own visit."""
+    return offers["priority"] > LAST / 2
+
+
 def _part(by_camera: Mapping[str, Value], cameras: Sequence[str]) -> dict[str, Value]:
     return {name: by_camera[name] for name in cameras if name in by_camera}
 

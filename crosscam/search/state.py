@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from crosscam.search.messages import LAST, Anchor
+from crosscam.search.messages import Anchor, elsewhere
 from crosscam.search.query import Query
 from crosscam.search.results import Cost
 from crosscam.sightings import Ref
@@ -108,7 +108,7 @@ class SearchState(BaseModel):
     def record(self, names: Sequence[str], offers: np.ndarray, likely: np.ndarray) -> None:
         """Note `BID` records as uploaded."""
         self.cost.crops += len(offers)
-        others = offers[offers["priority"] > LAST / 2][:_MOST_BEST]
+        others = offers[elsewhere(offers)][:_MOST_BEST]
         listed = others[["score", "camera", "key", "visit"]].tolist()
         scored = [Scored(score, Ref(names[at], key), visit) for score, at, key, visit in listed]
         self.best = sorted(self.best + scored, reverse=True)[:_MOST_BEST]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crosscam.arrays import probability
-from crosscam.search.messages import LAST, Span
+from crosscam.search.messages import Span, elsewhere
 
 #: How many of the best offers compete to be the closest match.
 DEPTH = 128
@@ -24,7 +24,7 @@ def preference(times: np.ndarray, expected: Span) -> np.ndarray:
 
 def closest_first(offers: np.ndarray, expected: Span) -> np.ndarray:
     """Reorder `BID` records by the chance of being a match and of there being no closer one."""
-    count = int(np.count_nonzero(offers["priority"][:DEPTH] > LAST / 2))
+    count = int(np.count_nonzero(elsewhere(offers[:DEPTH])))
     best = offers[:count]
     best = best[np.argsort(np.abs(best["time"] - sum(expected) / 2), kind="stable")]
     chances = probability(best["score"] + _PRESENT + preference(best["time"], expected))

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
+from crosscam.access.credentials import Kind
 from crosscam.access.roles import Role, User
-from crosscam.access.users import Kind
 from crosscam.errors import ForbiddenError
 
 

@@ -9,8 +9,9 @@ import asyncio
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from crosscam.access.credentials import Kind, digest
 from crosscam.access.limits import MIB, RateLimiter, RequestLimits
-from crosscam.access.users import Kind, UserStore, digest
+from crosscam.access.users import UserStore
 from crosscam.errors import (
     CredentialError,
     CrosscamError,

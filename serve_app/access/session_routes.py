@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 
+from crosscam.access.credentials import Kind, digest
 from crosscam.access.roles import User
-from crosscam.access.users import SESSION_S, Kind, digest
+from crosscam.access.users import SESSION_S
 from crosscam.client.admin_models import SignIn, SignInLink
 from crosscam.errors import ForbiddenError
 from serve_app.access.callers import AnyUser, Operator

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path
 
+from crosscam.access.credentials import Account, IssuedToken
 from crosscam.access.roles import Rights, User, UserName
-from crosscam.access.users import Account, IssuedToken
 from serve_app.access.callers import Admin
 from serve_app.context import TheCloud
 

@@ -4,8 +4,9 @@ import pytest
 from pydantic import ValidationError
 
 from crosscam.access import users
+from crosscam.access.credentials import Kind, digest
 from crosscam.access.roles import Role, User
-from crosscam.access.users import Kind, UserStore, create_admin, digest
+from crosscam.access.users import UserStore, create_admin
 from crosscam.errors import ConflictError, CredentialError, NotFoundError
 from crosscam.site_database import open_site_database
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.arrays import probability
-from crosscam.search.messages import LAST, Anchor
+from crosscam.search.messages import Anchor, elsewhere
 from crosscam.search.planning import trail
 from crosscam.search.query import Query
 from crosscam.search.state import SearchState
@@ -63,7 +63,7 @@ class Ending(NamedTuple):
 
 def outlook(model: SiteModel, state: SearchState, origin: Anchor, ending: Ending) -> Outlook:
     """Sum up a search whose latest uploads have been recorded."""
-    offers = ending.waiting[ending.waiting["priority"] > LAST / 2][:LOOKAHEAD]
+    offers = ending.waiting[elsewhere(ending.waiting)][:LOOKAHEAD]
     waiting, settled = offers["score"], ending.settled
     verdicts = trail.verdicts(state)
     against = {visit for visit, mark in verdicts.items() if mark.evidence < 0}
@@ -112,7 +112,7 @@ def outlook(model: SiteModel, state: SearchState, origin: Anchor, ending: Ending
         presence=np.array(presence, np.float32),
         sent=results[: len(ending.sent)],
         waiting=results[len(ending.sent) :],
-        own=ending.sent["priority"] <= LAST / 2,
+        own=~elsewhere(ending.sent),
         remaining=np.array(remaining, np.float32) if len(waiting) or not settled else None,
     )
 

@@ -55,7 +55,7 @@ async function attempt(method, url, body, signal) {
     const [{ ok, status }, bytes] = [response, await response.arrayBuffer()];
     if (ok) return { bytes };
     if (response.headers.get("content-type")?.includes("json")) return { status, detail: parse(bytes).detail };
-    // Any other reply is a proxy's. Until the site is mounted behind it, Ray Serve's says 404.
+    // Any other reply is that of a proxy in front of the site. Some say 404 while it is away.
     if (status === 404 || status >= 500) return { mayHaveArrived: status !== 404 };
     return { status, detail: `the site answered ${status}` };
   } catch {

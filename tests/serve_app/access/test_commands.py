@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cluster.cli import build
-from crosscam.access.users import digest
+from crosscam.access.credentials import digest
 from crosscam.client.client import Client
 from crosscam.client.models import Answers
 from crosscam.errors import ConflictError, CredentialError, InputError

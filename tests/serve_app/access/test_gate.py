@@ -7,8 +7,9 @@ from fastapi import Request
 from starlette.testclient import TestClient
 
 from crosscam.access import users as user_store
+from crosscam.access.credentials import digest
 from crosscam.access.limits import MIB
-from crosscam.access.users import UserStore, digest
+from crosscam.access.users import UserStore
 from crosscam.cloud.cloud import Cloud
 from crosscam.cloud.hosts import LocalHosts
 from crosscam.config import Limits

@@ -17,7 +17,7 @@ class Line:
     """What lies between the browser and the application. Set its fields to make trouble.
 
     Attributes:
-        away: Answer as Ray Serve's proxy does until the application is mounted.
+        away: Answer as a proxy may while the site behind it is down.
         hold: A function of (method, path). Requests for which it is true wait until it is not.
         lose: The same, for requests that are carried out, and whose reply is then cut short.
         held: The (method, path) of each request that has had to wait.
