@@ -13,8 +13,9 @@ setup: .venv/ready
 demo: setup
 	$(BIN)/crosscam demo $(ARGS)
 
+# Two processes with a thread each: more would only spin, waiting for one another.
 test: setup
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 # Needs root: it makes hosts in network namespaces.
 test-cluster: setup
