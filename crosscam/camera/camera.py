@@ -227,6 +227,7 @@ class Camera:
                 zone=self._zone,
                 book=self.recordings,
                 masks=self.settings.masks,
+                backbone=self._backbone.fingerprint,
             )
             self._source.start()
             stack.callback(self._source.stop)

@@ -41,8 +41,11 @@ class SourceRunner:
         zone: str = "UTC",
         book: RecordingBook | None = None,
         masks: Masks = (),
+        backbone: str = "",
     ) -> None:
-        self._context = SourceContext(camera, source, detector, zone, sink, progress, masks)
+        self._context = SourceContext(
+            camera, source, detector, zone, sink, progress, masks, backbone
+        )
         self._book = book
         self._gaps = None if source.folder else GapLog(progress)
         self._health = StreamHealth(self._gaps) if self._gaps else None

@@ -68,6 +68,8 @@ class SourceContext:
     sink: Sink
     progress: MutableMapping[str, str]
     masks: Masks = ()
+    #: The fingerprint of the backbone that will embed the crops.
+    backbone: str = ""
     status: SourceStatus = field(default_factory=SourceStatus)
     stopping: threading.Event = field(default_factory=threading.Event)
     _finder: TrackingFinder | None = None

@@ -162,6 +162,7 @@ class FolderWatcher:
 
     def _ingest_recording(self, path: Path, stamp: str) -> None:
         context = self._context
+        context.detector.check_against(context.backbone)  # A folder of crops needs no detector.
         finder = context.load_finder()
         if len(self._mixed) > 1 and self._channels[path]:
             raise InputError(

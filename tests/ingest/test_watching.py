@@ -138,3 +138,13 @@ def test_the_runner_outlasts_a_missing_folder_and_a_full_disk(tmp_path, sink, bo
     wait_until(lambda: sink.rows and runner.status().error is None)
     runner.stop()
     assert (len(sink.rows), runner.status().state) == (1, "stopped")
+
+
+def test_a_vehicle_site_takes_a_folders_crops_but_no_people_from_its_video(tmp_path, watch, sink):
+    film(tmp_path / "2026-06-01_10-00-00.mp4", [(1, RED)], 5)
+    (tmp_path / "2026-06-01_11-00-00.jpg").write_bytes(CROP)
+    watcher, context = watch()
+    context.backbone = "vehicle-reid-0001@1"
+    watcher.poll()
+    assert [row["source"] for row in sink.rows] == ["2026-06-01_11-00-00.jpg"]
+    assert "tells only vehicles apart" in context.status.last_refusal
