@@ -104,6 +104,7 @@ def _recover(machine: Machine, users: Users) -> float:
     served = time.monotonic()
     eventually("every camera is up", lambda: all(c.healthy for c in machine.client.cameras()))
     eventually("two replicas run", lambda: len(processes(machine.site)["replica"]) == 2)
+    eventually("the cloud actor runs", lambda: processes(machine.site)["cloud"])
     return served
 
 
