@@ -94,7 +94,7 @@ def test_a_search_that_found_its_target_does_not_end_as_if_it_had_not(page, serv
     expect(status).to_contain_text(re.compile(r"not yet shown is (<1|[1-9]\d?)%"))
 
 
-def test_a_dead_camera_a_gap_and_a_missing_model_are_named(page, served, accessible):
+def test_a_dead_camera_a_gap_and_a_missing_model_are_named(page, served, accessible, monkeypatch):
     client = served.admin
     client.drop_model()
     show_search(page, client)
@@ -103,12 +103,8 @@ def test_a_dead_camera_a_gap_and_a_missing_model_are_named(page, served, accessi
 
     dead = served.cameras[-1]
     served.offline.add(dead)
-    gap = {"camera": served.cameras[0], "start": datetime.now(UTC).isoformat(), "end": None}
-    page.route(
-        "**/rounds",
-        lambda route: route.fulfill(json=route.fetch().json() | {"not_recording": [gap]}),
-        times=1,
-    )
+    gaps = {served.cameras[0]: [(datetime.now(UTC).timestamp(), float("inf"))]}
+    monkeypatch.setattr("crosscam.cloud.gaps.RecordingGaps.within", lambda *_: gaps)
     next_round(page, 2)
     expect(page.get_by_text(f"1 camera did not answer: {dead}")).to_be_visible()
     expect(page.get_by_text("1 gap in the recording could hide a match")).to_be_visible()
