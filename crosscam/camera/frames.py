@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from crosscam.camera.requests import LongOperation
 from crosscam.client.admin_models import CameraFrame
 from crosscam.errors import TooManyRequestsError
-from crosscam.images import encode_jpeg, resize
+from crosscam.images import encode_jpeg, shrink
 from crosscam.ingest.config import SourceConfig
 from crosscam.masks import Masks
 
@@ -37,7 +37,5 @@ class TakeFrame(LongOperation[CameraFrame]):
         finally:
             _taking.release()
         height, width = pixels.shape[:2]
-        scale = min(1.0, _LONGEST_SIDE / max(width, height))
-        smaller = resize(pixels, max(round(width * scale), 1), max(round(height * scale), 1))
-        image, now = encode_jpeg(smaller, quality=85), datetime.now(UTC)
+        image, now = encode_jpeg(shrink(pixels, _LONGEST_SIDE), quality=85), datetime.now(UTC)
         return CameraFrame(image=image, width=width, height=height, taken=now)
