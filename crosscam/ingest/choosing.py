@@ -73,6 +73,10 @@ class CropChooser:
         """Whether no track is open, or could still go on."""
         return not self._tracks
 
+    def name_of(self, track: int) -> str:
+        """Return the name of a finder's track that was in the latest frame."""
+        return self._tracks[track].name
+
     def add(self, frame: Frame, objects: Iterable[Seen]) -> list[Cut]:
         """Take in one frame's objects, and return the crops that are now final."""
         now_s, most = frame.offset_s, self._config.crops_per_track
