@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from crosscam.client.arrow import check_rows, read_stream
-from crosscam.client.site_models import CameraInfo, IngestReply, NewSightings, Refusal, Sighting
+from crosscam.client.camera_models import CameraInfo, IngestReply, NewSightings, Refusal, Sighting
 from crosscam.client.wire import ARROW_STREAM
 from crosscam.errors import ConflictError, InputError, UnavailableError
 from crosscam.records.provenance import with_backbone

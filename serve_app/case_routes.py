@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from crosscam.client.case_models import Case, CaseInfo, CaseRequest
-from crosscam.client.models import Shares
+from crosscam.client.open_search_models import Shares
 from serve_app.access import Operator
 from serve_app.context import TheCloud
 

@@ -4,15 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from crosscam.client.models import (
-    Answers,
-    RoundReply,
-    RoundRequest,
-    SearchDetail,
-    SearchInfo,
-    SearchRequest,
-    Shares,
-)
+from crosscam.client.models import Answers, RoundReply, RoundRequest, SearchRequest
+from crosscam.client.open_search_models import SearchDetail, SearchInfo, Shares
 from serve_app.access import Operator
 from serve_app.context import TheCloud
 

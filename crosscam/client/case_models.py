@@ -5,7 +5,8 @@ from datetime import datetime
 from pydantic import Field
 
 from crosscam.client.admin_models import Plan
-from crosscam.client.models import Cost, QueryInfo, Result
+from crosscam.client.models import Cost, Result
+from crosscam.client.open_search_models import QueryInfo
 from crosscam.client.site_models import Link
 from crosscam.client.wire import MAX_LIST, Image, Model, Name, Reason, SightingRef
 

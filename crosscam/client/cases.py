@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from secrets import token_hex
 
 from crosscam.client.case_models import Case, CaseInfo, CaseRequest
-from crosscam.client.models import Shares
+from crosscam.client.open_search_models import Shares
 from crosscam.client.transport import Transport, segment
 
 

@@ -5,29 +5,19 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from crosscam.client.camera_models import CameraInfo, IngestReply, Sighting
 from crosscam.client.cases import CaseCalls
-from crosscam.client.models import (
-    Answers,
-    Result,
-    RoundReply,
-    RoundRequest,
-    SearchDetail,
-    SearchInfo,
-    SearchRequest,
-    Shares,
-)
+from crosscam.client.models import Answers, Result, RoundReply, RoundRequest, SearchRequest
+from crosscam.client.open_search_models import SearchDetail, SearchInfo, Shares
 from crosscam.client.recordings import RecordingCalls
 from crosscam.client.site_models import (
-    CameraInfo,
     Condition,
     EraseReply,
     EraseRequest,
     FitReply,
     FitRequest,
     FittingInfo,
-    IngestReply,
     ModelInfo,
-    Sighting,
     SiteInfo,
     TrustReply,
     TrustRequest,

@@ -9,7 +9,7 @@ import pyarrow as pa
 from crosscam.access.roles import User
 from crosscam.camera.frames import TakeFrame
 from crosscam.client.admin_models import CameraFrame
-from crosscam.client.site_models import CameraInfo, Sighting
+from crosscam.client.camera_models import CameraInfo, Sighting
 from crosscam.cloud.camera_settings import written_camera
 from crosscam.cloud.models.store import ModelStore
 from crosscam.cloud.network import Network

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from crosscam.client.models import RemovedCamera
+from crosscam.client.open_search_models import RemovedCamera
 from crosscam.cloud.network import Network
 
 

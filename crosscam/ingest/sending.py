@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosscam.client.camera_models import IngestReply
 from crosscam.client.client import Client
-from crosscam.client.site_models import IngestReply
 from crosscam.records.columns import printable
 from crosscam.records.provenance import backbone_of
 from crosscam.records.validation import Checked, Refusal

@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from crosscam.client.case_models import Case
-from crosscam.client.models import Cost, QueryInfo, Result
+from crosscam.client.models import Cost, Result
+from crosscam.client.open_search_models import QueryInfo
 from crosscam.client.wire import SightingRef
 
 NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)

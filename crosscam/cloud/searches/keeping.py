@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crosscam.access.roles import Role, User
-from crosscam.client.models import RoundReply, SearchDetail, SearchInfo, Verdict
+from crosscam.client.models import RoundReply, Verdict
+from crosscam.client.open_search_models import SearchDetail, SearchInfo
 from crosscam.cloud.searches.rounds import reply_of
 from crosscam.cloud.searches.visits import group_visits
 from crosscam.cloud.stores.searches import QUERY, Copy, Saved

@@ -9,7 +9,8 @@ from PIL import Image
 
 from crosscam.access.roles import User
 from crosscam.backbones import Backbone
-from crosscam.client.models import QueryInfo, SearchRequest
+from crosscam.client.models import SearchRequest
+from crosscam.client.open_search_models import QueryInfo
 from crosscam.cloud.network import Network
 from crosscam.cloud.wire import moment, seconds
 from crosscam.errors import InputError, TooLargeError

@@ -6,7 +6,8 @@ from collections import Counter
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from crosscam.client.models import Cost, Gap, Result, RoundReply, RoundSummary, SearchInfo
+from crosscam.client.models import Cost, Gap, Result, RoundReply, RoundSummary
+from crosscam.client.open_search_models import SearchInfo
 from crosscam.cloud.gaps import RecordingGaps
 from crosscam.cloud.searches.visits import group_visits
 from crosscam.cloud.stores.searches import Copy

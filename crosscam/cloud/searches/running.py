@@ -12,15 +12,8 @@ from datetime import UTC, datetime
 from functools import partial
 
 from crosscam.access.roles import User
-from crosscam.client.models import (
-    Answers,
-    RoundReply,
-    RoundRequest,
-    RoundSummary,
-    SearchDetail,
-    SearchInfo,
-    SearchRequest,
-)
+from crosscam.client.models import Answers, RoundReply, RoundRequest, RoundSummary, SearchRequest
+from crosscam.client.open_search_models import SearchDetail, SearchInfo
 from crosscam.cloud.gaps import RecordingGaps
 from crosscam.cloud.models.store import ModelStore
 from crosscam.cloud.network import Network

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crosscam import notes
-from crosscam.client.models import Result, SearchInfo, Verdict
+from crosscam.client.models import Result, Verdict
+from crosscam.client.open_search_models import SearchInfo
 from crosscam.cloud.stores.selection import Selection
 from crosscam.database import PADDING, Database, Loss
 from crosscam.monitoring import totals
