@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from crosscam.client.audit import AuditCalls
 from crosscam.client.camera_models import CameraInfo, IngestReply, Sighting
 from crosscam.client.cases import CaseCalls
 from crosscam.client.models import Answers, Result, RoundReply, RoundRequest, SearchRequest
 from crosscam.client.open_search_models import SearchDetail, SearchInfo, Shares
 from crosscam.client.recordings import RecordingCalls
+from crosscam.client.settings import SettingsCalls
 from crosscam.client.site_models import (
     Condition,
     EraseReply,
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class Client(UserCalls, CaseCalls):
+class Client(UserCalls, CaseCalls, SettingsCalls, AuditCalls):
     """One method for each route. A refusal is raised as a `crosscam.errors` class."""
 
     def search(self, request: SearchRequest) -> RoundReply:

@@ -1,6 +1,5 @@
-"""The client's calls for users, tokens, sign-in links and the audit log."""
+"""The client's calls for users, tokens and sign-in links."""
 
-from crosscam.access.audit import Entry
 from crosscam.access.credentials import Account, IssuedToken
 from crosscam.access.roles import Rights, User
 from crosscam.client.admin_models import SignInLink
@@ -41,7 +40,3 @@ class UserCalls(Transport):
     def revoke_token(self, name: str, token_id: str) -> None:
         """Revoke a token, and the sessions that were opened with it."""
         self.request("DELETE", f"/v1/users/{segment(name)}/tokens/{segment(token_id)}")
-
-    def audit_entries(self, after: int = 0) -> list[Entry]:
-        """Return up to 1,000 entries of the audit log that follow number `after`."""
-        return self.call(list[Entry], "GET", "/v1/audit", params={"after": after})
