@@ -123,6 +123,8 @@ class Result(Model):
     source: str | None = None
     offset_s: float | None = None
     box: Box | None = None
+    alert: str | None = None
+    """The alert's id, if a follow uploaded it. `round` is then the one that it came after."""
 
     @property
     def ref(self) -> SightingRef:
