@@ -13,6 +13,7 @@ from crosscam.errors import ConflictError
 from crosscam.reserve import Reserve
 
 _START = "0" * 64
+_PAGE = 2000
 
 
 class Entry(BaseModel):
@@ -83,6 +84,21 @@ class AuditLog:
                 (numbers.start, numbers.stop, user, action, start, end),
             ).fetchall()
         return [_entry(*row) for row in rows]
+
+    def answers_in(self, search_id: str) -> Iterator[Entry]:
+        """Yield the entries of a search's answers, newest first, reading a page at a time."""
+        for last in range(self.length(), 0, -_PAGE):
+            with self._database.transaction() as sql:
+                rows = sql.execute(
+                    "SELECT * FROM entries WHERE number > ? AND number <= ?"
+                    " AND action IN ('answer', 'search') AND json_extract(details, '$.search') = ?"
+                    " ORDER BY number DESC",
+                    (last - _PAGE, last, search_id),
+                ).fetchall()
+            for entry in (_entry(*row) for row in rows):
+                if entry.action == "search":
+                    return
+                yield entry
 
     def doers(self, numbers: range) -> list[tuple[str, str]]:
         """Return each pair of a user and an action that is among these entries."""

@@ -57,6 +57,8 @@ class SearchInfo(Model):
     last_round: RoundSummary
     revision: int = 0
     """Grows with each round, answer or other change."""
+    case_id: str | None = None
+    """The case that it reopens. That case's answers are its first round."""
 
 
 class RemovedCamera(Model):

@@ -64,6 +64,8 @@ class SearchState(BaseModel):
     trail: list[Anchor] = []
     #: The stored sighting that is the query, for when its camera can no longer describe it.
     source: Anchor | None = None
+    #: The confirmed visits of a reopened case, by their unit embeddings, for the same purpose.
+    kept: list[Anchor] = []
     #: The wave to ask next, and the last in which leads were collected.
     wave: int = 0
     scouted: int = -1
@@ -136,6 +138,7 @@ class SearchState(BaseModel):
         refs = set(refs)
         self.confirmed -= refs
         self.rejected -= refs
+        self.kept = [each for each in self.kept if (each.camera, each.key) not in refs]
         if self.query.source in refs:
             self.source = None
         cameras = {ref.camera for ref in refs}

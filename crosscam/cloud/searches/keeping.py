@@ -26,6 +26,8 @@ class Change(NamedTuple):
     began: float
     copies: Sequence[Copy] = ()
     events: Sequence[Event] = ()
+    #: Copies from a case, which may hold what has been erased.
+    kept: Sequence[Copy] = ()
 
 
 class OpenSearches:
@@ -94,7 +96,7 @@ class OpenSearches:
                 raise TooManyRequestsError(f"a user has at most {most} open searches; close some")
             self._admit(change)
             self._stores.audit.record(info.owner, "search", **details)
-            self._store.put(change.saved, change.copies, events=change.events)
+            self._store.put(change.saved, [*change.copies, *change.kept], events=change.events)
         return True
 
     def swap(self, user: User, change: Change, verdicts: Verdicts) -> bool:
@@ -117,7 +119,7 @@ class OpenSearches:
             if change.copies:
                 self._record_viewing(user, saved.info, round=saved.info.last_round.round)
             self._store.put(saved, change.copies, by_rank, events)
-            if verdicts:
+            if verdicts and not saved.info.case_id:  # A case's may be expired or erased ones.
                 query = [copy for copy in held if copy.rank == QUERY]
                 with suppress(StorageFullError):  # They only help a later fit; the search goes on.
                     self._stores.confirmations.replace(search_id, query + confirmed)
@@ -127,7 +129,7 @@ class OpenSearches:
         self._stores.erasures.refuse_erased(change.began, change.copies)
         # A copy takes two pages besides its crop.
         size = len(change.saved.state) + sum(
-            len(copy.image or b"") + 8192 for copy in change.copies
+            len(copy.image or b"") + 8192 for copy in (*change.copies, *change.kept)
         )
         self._stores.reserve.require_room(size, self._limits.reserve_mb * MB)
         self._stores.wrote(size)

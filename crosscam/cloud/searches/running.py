@@ -20,6 +20,7 @@ from crosscam.cloud.network import Network
 from crosscam.cloud.patience import one_round
 from crosscam.cloud.places import removed_cameras
 from crosscam.cloud.searches import queries
+from crosscam.cloud.searches.earlier import Earlier
 from crosscam.cloud.searches.keeping import Change, OpenSearches
 from crosscam.cloud.searches.rounds import RoundRun, reply_of, run_round
 from crosscam.cloud.stores.searches import QUERY, Copy, Saved
@@ -47,7 +48,9 @@ class Searches(OpenSearches):
         return search
 
     @one_round()
-    def start(self, user: User, request: SearchRequest) -> RoundReply:
+    def start(
+        self, user: User, request: SearchRequest, earlier: Earlier | None = None
+    ) -> RoundReply:
         """Start a search and run its first round."""
         began = time.time()
         prepared = queries.prepare(self._network, self._models.backbone, user, request)
@@ -56,9 +59,11 @@ class Searches(OpenSearches):
             search = Search.start(prepared.query, self._network, model)
             search.state.cost.bytes_down += prepared.bytes_down
             search.state.cost.bytes_up += prepared.bytes_up
+            if earlier:
+                earlier.seed(search.state)
             return search
 
-        search, ran = self._run(begin, began, previous=None)
+        search, ran = self._run(begin, began, previous=earlier.summary if earlier else None)
         source = prepared.source
         info = SearchInfo(
             search_id=_digest(f"{user.name} {request.request_id or secrets.token_hex()}"),
@@ -82,7 +87,7 @@ class Searches(OpenSearches):
             )
         saved = Saved(0, "", info, b"").revised(search.state)
         change = Change(saved, began, [own, *ran.copies], events)
-        if self.create(change):
+        if self.create(earlier.added_to(change) if earlier else change):
             return reply_of(saved.info, ran.results)
         return self.latest_round(user, info.search_id)
 

@@ -13,6 +13,11 @@ def group_visits(results: Iterable[Result]) -> list[Visit]:
     return [_visit(group) for group in groups.values()]
 
 
+def visit_number(result: Result) -> int:
+    """Return the number by which the round loop knows a result's visit."""
+    return int(result.visit.rpartition("/")[2], 16)
+
+
 def _visit(results: list[Result]) -> Visit:
     times = [result.time for result in results]
     chances = [result.probability for result in results if result.probability is not None]

@@ -98,12 +98,16 @@ class Planner:
             state.source = anchor.model_copy(update=alone)
             return anchor.model_copy(update={"embedding": None})
         if source := state.source:
-            model = self.scorer
-            look = model.appearance_at(ref.camera).looks(source.vector) if model else source.vector
-            return source.model_copy(update={"vector": look.astype(np.float16)})
+            return self._with_look(source)
         if described.missing:
             raise UnavailableError(f"camera {ref.camera!r} did not answer")
         raise NotFoundError("no such sighting")
+
+    def _with_look(self, anchor: Anchor) -> Anchor:
+        """Return an anchor that holds an embedding as one that holds its look."""
+        model, vector = self.scorer, anchor.vector
+        look = model.appearance_at(anchor.camera).looks(vector) if model else vector
+        return anchor.model_copy(update={"vector": look.astype(np.float16)})
 
     def _anchor_confirmed(self) -> None:
         state = self._state
@@ -117,8 +121,10 @@ class Planner:
         if wanted:
             replies = self._describe(list(wanted)).replies
             found = {(anchor.camera, anchor.key): anchor for reply in replies for anchor in reply}
+            kept = {(anchor.camera, anchor.visit): anchor for anchor in state.kept}
             for ref, visit in wanted.items():
-                if anchor := found.get(ref):
+                spare = kept.get((ref.camera, visit))
+                if anchor := found.get(ref) or (self._with_look(spare) if spare else None):
                     anchor.visit, anchor.embedding = visit, None
                     state.trail.append(anchor)
 
