@@ -10,6 +10,7 @@ from crosscam.errors import InputError
 from crosscam.fitting.appearance import fit_appearance
 from crosscam.fitting.calibration import calibrate
 from crosscam.fitting.check import check
+from crosscam.fitting.familiar import set_aside
 from crosscam.fitting.fixtures import find_fixtures
 from crosscam.fitting.identities import guess_objects
 from crosscam.fitting.movement import MovementFit, clock_faults
@@ -60,9 +61,9 @@ def fit(
     movers = sample.where(passing)
 
     say("Grouping sightings into visits and objects")
-    visits, guess = _group(movers, labelled, without, rng)
+    visits, guess = group(movers, labelled, without, rng)
     objects = guess.numbers[visits]
-    aside = rng.permutation(objects.max() + 1) < _HELD_OUT * (objects.max() + 1)
+    aside = set_aside(objects, movers.familiar, _HELD_OUT, rng)
     seen = movers.passages(visits, objects, rng)
     _check_enough(seen, aside, labelled)
 
@@ -108,7 +109,7 @@ def fit(
     return SiteModel(**parts)
 
 
-def _group(
+def group(
     sample: Sample, labelled: bool, without: Collection[str], rng: np.random.Generator
 ) -> tuple[np.ndarray, Objects]:
     """Return each row's visit, and the visits' objects."""

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.arrays import unit
+from crosscam.fitting.familiar import FAMILIAR
 from crosscam.gallery.appearance import Appearance
 from crosscam.gallery.visits import link, resolve, track_codes
 from crosscam.movement.passages import Passages, passages
@@ -32,6 +33,10 @@ class Sample:
     #: Indices into `identities`, and -1 where there is none.
     objects: NDArray[np.intp]
     identities: list[str]
+    #: Each row's place in the table.
+    rows: NDArray[np.intp]
+    #: Whether the backbone was tuned on the row.
+    familiar: NDArray[np.bool_]
 
     @classmethod
     def of(cls, table: pa.Table) -> "Sample":
@@ -52,6 +57,7 @@ class Sample:
         if "embedding" in present:
             vectors = embeddings(table)[order]
             vectors = unit(vectors / np.abs(vectors).max(axis=1, keepdims=True))
+        tuned_on = table[FAMILIAR].to_numpy() if FAMILIAR in present else np.zeros(len(table), bool)
         return cls(
             names=tuple(groups),
             cameras=np.repeat(np.arange(len(groups)), [len(rows) for rows in groups.values()]),
@@ -60,6 +66,8 @@ class Sample:
             tracks=table["track"].take(order).to_pylist() if "track" in present else None,
             objects=objects,
             identities=identities,
+            rows=order,
+            familiar=tuned_on[order],
         )
 
     def __len__(self) -> int:
@@ -74,6 +82,8 @@ class Sample:
             vectors=self.vectors[kept],
             tracks=self.tracks and list(compress(self.tracks, kept)),
             objects=self.objects[kept],
+            rows=self.rows[kept],
+            familiar=self.familiar[kept],
         )
 
     @cached_property
