@@ -138,6 +138,7 @@ class DurableGallery:
             rows = self.store.rows_of(keys)
             if not dry_run:
                 self.store.recordings.note_erased(keys.tolist())
+                self.store.tombstones.add_tracks_of(keys.tolist())
                 self.store.tombstones.add(keys.tolist())
                 self._delete(rows)
                 self.store.scrub()
@@ -204,7 +205,7 @@ class DurableGallery:
         self, table: pa.Table, keys: NDArray[np.int64], digests: Sequence[bytes]
     ) -> Screened:
         known = self.store.digests(keys)
-        barred = self.store.tombstones.cover(keys, schema.seconds(table))
+        barred = self.store.tombstones.cover(keys, table)
         erased = (barred | self.store.recordings.cover(table)).tolist()
         screened = Screened()
         for position, (key, digest) in enumerate(zip(keys.tolist(), digests, strict=True)):

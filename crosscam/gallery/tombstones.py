@@ -1,13 +1,18 @@
 """What a gallery has erased, and refuses from then on. Times are those of the camera's clock."""
 
 import json
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.database import Database
+from crosscam.records.schema import seconds
+from crosscam.records.tracks import stream_track
+from crosscam.sightings import sighting_keys
 
 
 class Period(NamedTuple):
@@ -19,7 +24,7 @@ class Period(NamedTuple):
 
 
 class Tombstones:
-    """The erased keys and periods in a gallery's file."""
+    """The erased keys, tracks and periods in a gallery's file."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -30,12 +35,20 @@ class Tombstones:
             if period:
                 db.execute("INSERT OR REPLACE INTO erased_times VALUES (?, ?, ?)", period)
 
-    def cover(self, keys: NDArray[np.int64], times: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Return which of these sightings are erased."""
+    def add_tracks_of(self, keys: Sequence[int]) -> None:
+        """Refuse the rest of these stored sightings' tracks, if a stream may still add to them."""
+        query = "SELECT source, track FROM sightings WHERE key IN (SELECT value FROM json_each(?))"
         with self._database.transaction() as db:
-            query = "SELECT key FROM erased_keys WHERE key IN (SELECT value FROM json_each(?))"
-            found = db.execute(query, (json.dumps(keys.tolist()),))
-            erased = np.isin(keys, np.array([key for (key,) in found], np.int64))
+            tracks = {stream_track(*row) for row in db.execute(query, (json.dumps(list(keys)),))}
+        self.add(_track_keys([track for track in tracks if track]).tolist())
+
+    def cover(self, keys: NDArray[np.int64], table: pa.Table) -> NDArray[np.bool_]:
+        """Return which of a table's sightings, which have these keys, are erased."""
+        times, tracks = seconds(table), _stream_tracks(table)
+        with self._database.transaction() as db:
+            erased = _are_erased(db, keys)
+            if tracks:
+                erased[list(tracks)] |= _are_erased(db, _track_keys(tracks.values()))
             for start, end in db.execute("SELECT start, end FROM erased_times"):
                 erased |= (times >= start) & (times <= end)
         return erased
@@ -54,3 +67,22 @@ class Tombstones:
         with self._database.transaction() as db:
             found = db.execute(query, values).fetchall()
         return found[0][0] if found else present_s
+
+
+def _are_erased(db: sqlite3.Connection, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+    query = "SELECT key FROM erased_keys WHERE key IN (SELECT value FROM json_each(?))"
+    found = db.execute(query, (json.dumps(keys.tolist()),))
+    return np.isin(keys, np.array([key for (key,) in found], np.int64))
+
+
+def _stream_tracks(table: pa.Table) -> dict[int, str]:
+    """Return the whole track of each row that is from a stream."""
+    if not {"source", "track"} <= set(table.column_names):
+        return {}
+    tracks = map(stream_track, table["source"].to_pylist(), table["track"].to_pylist())
+    return {row: track for row, track in enumerate(tracks) if track}
+
+
+def _track_keys(tracks: Iterable[str]) -> NDArray[np.int64]:
+    """No id holds a control character, so these are no sighting's keys."""
+    return sighting_keys(f"\0{track}" for track in tracks)
