@@ -1,6 +1,7 @@
 """The settings in `site.yaml`."""
 
 import ipaddress
+import math
 import re
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -91,7 +92,7 @@ class CameraConfig(Settings):
     detector: DetectorConfig | None = None
     #: Polygons in which nothing is detected or stored.
     masks: Masks = ()
-    #: Past this many MB of crops and vectors, the earliest arrivals are deleted.
+    #: Past this many MB of crops, vectors and clips, clips go, and then the earliest arrivals.
     max_size_mb: float | None = Field(default=None, gt=0)
     uplink: Uplink | None = None
 
@@ -181,6 +182,8 @@ class SiteConfig(Settings):
     zone: Zone = "UTC"
     #: How long a sighting is kept after it arrives: "30 days", "12 hours" or "forever".
     retention: str
+    #: How long the video of a visit is kept, in the same form. None is kept if it is unset.
+    clips: str | None = None
     backbone: BackboneConfig
     detector: DetectorConfig = DetectorConfig()
     cameras: dict[CameraName, CameraConfig] = Field(default={}, max_length=MAX_CAMERAS)
@@ -198,15 +201,22 @@ class SiteConfig(Settings):
         """None means for ever."""
         return _retention_s(self.retention)
 
+    @property
+    def clips_s(self) -> float:
+        """0 if no clips are kept. They never outlive sightings, which may be kept for ever."""
+        periods = _retention_s(self.clips) if self.clips else 0, self.retention_s
+        return min((period for period in periods if period is not None), default=math.inf)
+
     def zone_of(self, camera: str | None) -> str:
         """Return the name of the zone in which a camera's times are read and shown."""
         settings = self.cameras.get(camera or "")
         return (settings and settings.zone) or self.zone
 
-    @field_validator("retention")
+    @field_validator("retention", "clips")
     @classmethod
-    def _check_retention(cls, text: str) -> str:
-        _retention_s(text)
+    def _check_retention(cls, text: str | None) -> str | None:
+        if text is not None:
+            _retention_s(text)
         return text
 
     @field_validator("backbone", mode="before")

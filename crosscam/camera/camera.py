@@ -15,6 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crosscam.backbones import Backbone
+from crosscam.camera.clips import CameraClips
 from crosscam.camera.messages import CameraStatus, Erased, Erasure, Sighting
 from crosscam.camera.recordings import CameraRecordings
 from crosscam.config import MB, CameraConfig, SiteConfig
@@ -82,12 +83,14 @@ class Camera:
             stack.callback(self.gallery.close)
             stack.callback(self.gallery.clock.save)
             self.recordings = CameraRecordings(self.gallery, self._zone)
+            self.clips = CameraClips(self.gallery, self.spool, site, self.settings)
             self.expire()
             self._start_source(folder, site, stack)
             self._open = stack.pop_all()
 
     def add(self, table: pa.Table, age_s: float = 0) -> Added:
         """Check, embed and store rows. Those already stored are not embedded again."""
+        self.clips.make_room(table.nbytes)
         if problem := self._disk_problem(shutil.disk_usage(self._folder).free - table.nbytes):
             raise StorageFullError(f"camera {self.name} takes no sightings: {problem}")
         checked = validate(
@@ -97,19 +100,21 @@ class Camera:
         before = Screened()
         if "image" in checked.table.column_names:
             before = self.gallery.screen(checked.table, list(digest_of.values()))
+            self.clips.refuse(checked.table, before.erased)
             checked = _settle(checked, before)
         checked = embed_table(checked, self._backbone)
         digests = [digest_of[row] for row in checked.rows.tolist()]
         after, crop_bytes = self.gallery.add(checked.table, digests, age_s)
         self._ingested += len(after.fresh)
         self._ingested_crop_bytes += crop_bytes
+        self.clips.trim()
         if self.gallery.stored_bytes > self._max_bytes:
             # Going a little under the cap spares the next writes a deletion each.
             self.gallery.expire(max_bytes=0.98 * self._max_bytes)
         return Added(
             stored=len(after.fresh),
             duplicates=before.duplicates + after.duplicates,
-            erased=before.erased + after.erased,
+            erased=len(before.erased) + len(after.erased),
             refused=checked.without(dict.fromkeys(after.conflicts, _CONFLICT)).refused,
             conflicts=len(before.conflicts) + len(after.conflicts),
         )
@@ -137,6 +142,7 @@ class Camera:
         try:
             clock.save_when_due()
             self.gallery.expire(clock.cutoff(retention_s), self._max_bytes)
+            self.clips.expire()
         except (StorageFullError, DamagedError) as error:
             log.error("camera %s cannot delete expired sightings: %s", self.name, error)
 
@@ -155,13 +161,16 @@ class Camera:
         source = self._source.status() if self._source else None
         last_time, last_arrival = self.gallery.latest()
         damage = self.gallery.store.damage
+        clip_bytes, clips_dropped = self.clips.status()
         return CameraStatus(
             self.name,
             up=True,
             problem=damage or self._disk_problem(disk.free) or (source.error if source else None),
             node=self.settings.node,
             sightings=len(self.gallery.index),
-            stored_bytes=self.gallery.stored_bytes,
+            stored_bytes=self.gallery.stored_bytes + clip_bytes,
+            clip_bytes=clip_bytes,
+            clips_dropped=clips_dropped,
             memory_bytes=self.gallery.index.nbytes,
             last_time=last_time,
             last_arrival=last_arrival,

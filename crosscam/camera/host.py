@@ -54,7 +54,7 @@ class CameraHost:
         """Open and close cameras until this host has those that `roster` gives it."""
         with self._lock:
             if self._roster is None:
-                period_s = (roster.config.retention_s or np.inf) / 20
+                period_s = (roster.config.clips_s or roster.config.retention_s or np.inf) / 20
                 period_s = min(max(period_s, 0.5), _LONGEST_SWEEP_S)
                 threading.Thread(target=self._sweep, args=(period_s,), daemon=True).start()
             self._roster = roster

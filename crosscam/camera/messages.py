@@ -8,6 +8,8 @@ from typing import Generic
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.camera.clip_erasing import VideoLoss, erase_video
+from crosscam.clips.segments import Span
 from crosscam.errors import CrosscamError, UnavailableError
 from crosscam.gallery.durable import DurableGallery
 from crosscam.ingest.status import Fault
@@ -53,6 +55,7 @@ class Erased:
 
     ids: list[str]
     clock_offset_s: float | None = None
+    video: VideoLoss = field(default_factory=VideoLoss)
 
 
 @dataclass(frozen=True)
@@ -79,21 +82,36 @@ class Erasure:
 
     def on(self, gallery: DurableGallery, spool: Spool, dry_run: bool) -> Erased:
         """Carry it out. The gallery must have carried out its earlier ones."""
-        offset_s = None
+        offset_s = self.clock_offset_s if self.ids is None else None
+        if self.ids is None and offset_s is None:
+            offset_s = gallery.offset_used(self.start, self.end, self.issued_at)
+        video, shift_s = VideoLoss(), offset_s or 0.0
+        if gallery.store.clips.begun:
+            found = self.ids or self._on_sightings(gallery, spool, shift_s, dry_run=True)
+            video = erase_video(gallery, spool, found, self.period(shift_s), dry_run)
+        ids = self._on_sightings(gallery, spool, shift_s, dry_run)
+        if not dry_run:
+            gallery.store.notes[LAST_ERASURE] = self.mark
+        return Erased(ids, offset_s, video)
+
+    def on_spool(self, spool: Spool, offset_s: float, dry_run: bool) -> list[str]:
+        return spool.erase(self.ids, *self._times(offset_s), dry_run)
+
+    def period(self, offset_s: float) -> list[Span]:
+        """Return the span of the camera's clock that it covers, unless it names sightings."""
+        return [self._times(offset_s)] if self.ids is None else []
+
+    def _times(self, offset_s: float) -> Span:
+        return Span(self.start + offset_s, min(self.end, self.issued_at) + offset_s)
+
+    def _on_sightings(
+        self, gallery: DurableGallery, spool: Spool, offset_s: float, dry_run: bool
+    ) -> list[str]:
         if self.ids is not None:
             ids = gallery.erase_ids(self.ids, dry_run)
         else:
-            times, offset_s = (self.start, self.end, self.issued_at), self.clock_offset_s
-            offset_s = gallery.offset_used(*times) if offset_s is None else offset_s
-            ids = gallery.erase_times(*times, offset_s, dry_run)
-        ids += self.on_spool(spool, offset_s or 0.0, dry_run)
-        if not dry_run:
-            gallery.store.notes[LAST_ERASURE] = self.mark
-        return Erased(list(dict.fromkeys(ids)), offset_s)
-
-    def on_spool(self, spool: Spool, offset_s: float, dry_run: bool) -> list[str]:
-        end = min(self.end, self.issued_at)
-        return spool.erase(self.ids, self.start + offset_s, end + offset_s, dry_run)
+            ids = gallery.erase_times(self.start, self.end, self.issued_at, offset_s, dry_run)
+        return list(dict.fromkeys(ids + self.on_spool(spool, offset_s, dry_run)))
 
 
 @dataclass(frozen=True)
@@ -108,6 +126,9 @@ class CameraStatus:
     sightings: int = 0
     #: What counts towards `max_size_mb`.
     stored_bytes: int = 0
+    #: The part of that which is clips, and whether a short disk has lately cost it any.
+    clip_bytes: int = 0
+    clips_dropped: bool = False
     #: Memory that its vectors take.
     memory_bytes: int = 0
     last_time: float | None = None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from crosscam.client.audit import AuditCalls
 from crosscam.client.camera_models import CameraInfo, IngestReply, Sighting
 from crosscam.client.cases import CaseCalls
+from crosscam.client.clips import ClipCalls
 from crosscam.client.models import Answers, Result, RoundReply, RoundRequest, SearchRequest
 from crosscam.client.open_search_models import SearchDetail, SearchInfo, Shares
 from crosscam.client.recordings import RecordingCalls
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class Client(UserCalls, CaseCalls, SettingsCalls, AuditCalls):
+class Client(UserCalls, CaseCalls, ClipCalls, SettingsCalls, AuditCalls):
     """One method for each route. A refusal is raised as a `crosscam.errors` class."""
 
     def search(self, request: SearchRequest) -> RoundReply:

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from crosscam.client.admin_models import Plan
+from crosscam.client.clip_models import VisitLosingVideo
 from crosscam.client.wire import MAX_LIST, Model, Name, Reason, SightingRef
 
 ConditionKind = Literal[
@@ -17,6 +18,7 @@ ConditionKind = Literal[
     "files_set_aside",
     "reserve_low",
     "spool_full",
+    "clips_dropped",
     "recorder_down",
     "stream_no_picture",
     "stream_frozen",
@@ -113,6 +115,8 @@ class SiteInfo(Model):
     model: ModelInfo | None
     """Null while the site searches on appearance alone."""
     fitting: FittingInfo
+    clips: str | None = None
+    """How long the video of a visit is kept, as `site.yaml` says it. Null if none is."""
     plan: Plan | None = None
     sample_queries: list[SightingRef] = Field(default=[])
 
@@ -176,6 +180,10 @@ class EraseReply(Model):
     """Crops that open searches held."""
     without_box: int = 0
     """With `in_masks`: sightings that stay because they have no box to tell by."""
+    video_s: float = 0
+    """Seconds of clips."""
+    losing_video: list[VisitLosingVideo] = Field(default=[])
+    """Other visits that lose some or all of their video, since they shared it."""
     cases: list[str]
     """Saved cases that hold any of these sightings. They keep them until they are deleted."""
     pending: list[str]

@@ -5,6 +5,7 @@ from crosscam.cloud.audit_reading import AuditReader
 from crosscam.cloud.camera_settings import CameraSettingsEditor
 from crosscam.cloud.cameras import Cameras
 from crosscam.cloud.cases import Cases
+from crosscam.cloud.clips import Clips
 from crosscam.cloud.erasing import Erasing
 from crosscam.cloud.hosts import Hosts
 from crosscam.cloud.models.fitter import Fitter
@@ -34,8 +35,9 @@ class Cloud:
         self.cameras = Cameras(stores, network, self.models)
         self.photos = Photos(stores, network)
         self.searches = Searches(stores, network, self.models)
-        self.cases = Cases(stores, network, self.searches, self.overview)
         self.erasing = Erasing(stores, network, self.searches)
+        self.clips = Clips(stores, network, self.erasing)
+        self.cases = Cases(stores, network, self.searches, self.overview)
         self.recordings = Recordings(stores, network, self.erasing)
         self.users = Users(stores)
         self.settings = CameraSettingsEditor(network.folder, stores.audit)

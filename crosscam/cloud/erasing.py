@@ -4,10 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from crosscam.access.roles import User
 from crosscam.camera.masked import Selected, SelectMasked
-from crosscam.camera.messages import Erasure
+from crosscam.camera.messages import Erased, Erasure
+from crosscam.client.clip_models import VisitLosingVideo
 from crosscam.client.site_models import EraseReply, EraseRequest
 from crosscam.cloud import copies
 from crosscam.cloud.copies import Erasures
@@ -33,19 +35,25 @@ class Erasing:
             erasures = self._erasures(user, request)
         with self._stores.turn():
             held, cases = copies.survey(self._stores, erasures)
-        erased = self._count(erasures) if dry_run else self.order(user, erasures, request.reason)
+        erased = self._try_out(erasures) if dry_run else self.order(user, erasures, request.reason)
         pending = [camera for camera in erasures if camera not in erased]
         return EraseReply(
             dry_run=dry_run,
-            erased=erased,
+            erased={camera: len(each.ids) for camera, each in erased.items()},
+            video_s=round(sum(each.video.seconds for each in erased.values()), 1),
+            losing_video=[
+                VisitLosingVideo(camera=camera, id=name, time=datetime.fromtimestamp(time_s, UTC))
+                for camera, each in erased.items()
+                for name, time_s in each.video.visits
+            ],
             copies=held,
             cases=cases,
             pending=pending,
             without_box=without_box,
         )
 
-    def order(self, user: User, erasures: Erasures, reason: str) -> dict[str, int]:
-        """Record erasures and carry them out. Return the count of each camera that has finished."""
+    def order(self, user: User, erasures: Erasures, reason: str) -> dict[str, Erased]:
+        """Record erasures and carry them out. Return what each camera that has finished found."""
         what = {
             camera: list(each.ids) if each.ids else {"start": each.start, "end": each.end}
             for camera, each in erasures.items()
@@ -55,12 +63,12 @@ class Erasing:
             orders = self._stores.erasures.add(erasures)
             copies.catch_up(self._stores)
         done = self.deliver(erasures)
-        return {name: done[name].get(each.number, 0) for name, each in orders if name in done}
+        return {name: done[name].get(e.number, Erased([])) for name, e in orders if name in done}
 
-    def deliver(self, cameras: Iterable[str]) -> dict[str, dict[int, int]]:
+    def deliver(self, cameras: Iterable[str]) -> dict[str, dict[int, Erased]]:
         """Have cameras carry out the orders that they lack.
 
-        Return, for each camera that finished, how many sightings each order erased, by its number.
+        Return, for each camera that finished, what each order erased, by its number.
         """
         done = {}
         for camera in cameras:
@@ -68,24 +76,23 @@ class Erasing:
                 done[camera] = self._deliver(camera)
         return done
 
-    def _deliver(self, camera: str) -> dict[int, int]:
-        stores, mark, counts = self._stores, self._network.last_erasure(camera), {}
+    def _deliver(self, camera: str) -> dict[int, Erased]:
+        stores, mark, found = self._stores, self._network.last_erasure(camera), {}
         with stores.turn():
             stores.reserve.make_room()  # The camera's gallery may be on the head's disk too.
             orders = stores.erasures.resume(camera, mark)
         for order in orders:
-            erased = self._network.erase(*order)
-            counts[order.erasure.number] = len(erased.ids)
+            erased = found[order.erasure.number] = self._network.erase(*order)
             with stores.turn():
                 copies.acknowledge(stores, order, erased)
-        return counts
+        return found
 
-    def _count(self, erasures: Erasures) -> dict[str, int]:
-        counts = {}
+    def _try_out(self, erasures: Erasures) -> dict[str, Erased]:
+        found = {}
         for camera, erasure in erasures.items():
             with suppress(UnavailableError):
-                counts[camera] = len(self._network.erase(camera, erasure, dry_run=True).ids)
-        return counts
+                found[camera] = self._network.erase(camera, erasure, dry_run=True)
+        return found
 
     def _in_masks(self, user: User, camera: str, request: EraseRequest) -> Selected:
         """Ask the camera for ids, which mean the same sightings whatever becomes of its masks."""

@@ -41,6 +41,7 @@ class Overview:
             strategy=config.search.strategy.name,
             strategies=LIVE_STRATEGIES,
             model=model,
+            clips=config.clips,
             plan=self._stores.plan.read(image=False),
             # When the site fits, and how that ends, tells of all cameras' galleries.
             fitting=fitting if user.cameras is None else FittingInfo(state=fitting.state),

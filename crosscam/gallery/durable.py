@@ -33,8 +33,8 @@ class Screened:
 
     fresh: list[int] = field(default_factory=list)
     conflicts: list[int] = field(default_factory=list)
+    erased: list[int] = field(default_factory=list)
     duplicates: int = 0
-    erased: int = 0
 
 
 class DurableGallery:
@@ -48,7 +48,7 @@ class DurableGallery:
         self, camera: str, path: Path, fingerprint: str, dimension: int, clock_offset_s: float = 0
     ) -> None:
         self.camera = camera
-        self._offset_s = clock_offset_s
+        self.clock_offset_s = clock_offset_s
         self._lock = threading.Lock()
         with ExitStack() as stack:
             self.store = GalleryStore(path, fingerprint, dimension)
@@ -74,7 +74,7 @@ class DurableGallery:
     def latest(self) -> tuple[float | None, float | None]:
         """Return the latest sighting's time, and the latest arrival."""
         last, arrival = self._latest
-        return None if last is None else last - self._offset_s, arrival
+        return None if last is None else last - self.clock_offset_s, arrival
 
     def screen(self, table: pa.Table, digests: Sequence[bytes]) -> Screened:
         """Tell which rows `add` would store. They need no embeddings yet."""
@@ -109,7 +109,7 @@ class DurableGallery:
         return self._corrected(self.store.crops(self.camera, keys))
 
     def recent(self, before: float, limit: int, before_id: str | None = None) -> list[Crop]:
-        before += self._offset_s
+        before += self.clock_offset_s
         return self._corrected(self.store.latest_crops(self.camera, before, limit, before_id))
 
     def sample(self, most: int, start: float = -math.inf, end: float = math.inf) -> pa.Table:
@@ -123,7 +123,7 @@ class DurableGallery:
                 {
                     "id": pa.array(part.ids, pa.string()),
                     "camera": pa.repeat(self.camera, len(part.ids)),
-                    "time": schema.time_column(part.times - self._offset_s),
+                    "time": schema.time_column(part.times - self.clock_offset_s),
                     "embedding": schema.embedding_column(part.embeddings),
                     "track": pa.array(part.tracks, pa.string()),
                 }
@@ -153,7 +153,7 @@ class DurableGallery:
 
     def offset_used(self, start: float, end: float, as_of: float) -> float:
         """Return the clock offset with which this period was erased, or else the present one."""
-        return self.store.tombstones.offset_used(start, min(end, as_of), self._offset_s)
+        return self.store.tombstones.offset_used(start, min(end, as_of), self.clock_offset_s)
 
     def erase_times(
         self, start: float, end: float, as_of: float, offset_s: float, dry_run: bool
@@ -210,7 +210,7 @@ class DurableGallery:
         screened = Screened()
         for position, (key, digest) in enumerate(zip(keys.tolist(), digests, strict=True)):
             if erased[position]:
-                screened.erased += 1
+                screened.erased.append(position)
             elif key not in known:
                 known[key] = digest
                 screened.fresh.append(position)
@@ -249,6 +249,6 @@ class DurableGallery:
     def _corrected(self, crops: list[Crop]) -> list[Crop]:
         arrivals = self.clock.wall(np.array([crop.arrival for crop in crops], np.float64))
         return [
-            replace(crop, time=crop.time - self._offset_s, arrival=arrival)
+            replace(crop, time=crop.time - self.clock_offset_s, arrival=arrival)
             for crop, arrival in zip(crops, arrivals.tolist(), strict=True)
         ]

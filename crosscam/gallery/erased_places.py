@@ -15,13 +15,15 @@ MARGIN_S = 3.0
 #: where two crops tell its course, and where one does not.
 _DRIFT, _SPEED = 0.75, 1.0
 
-#: A row with a box is an erased crop. One with none is a stretch from which nothing is kept.
+#: A row with a box is an erased crop. One with none is a stretch from which nothing is kept,
+#: or with `_VIDEO` as its track, no video.
 CREATE = """
 CREATE TABLE erased_places (
     recording INTEGER NOT NULL, track TEXT NOT NULL, start_s REAL NOT NULL, end_s REAL NOT NULL,
     box TEXT NOT NULL, PRIMARY KEY (recording, track, start_s, end_s, box)
 ) WITHOUT ROWID
 """
+_VIDEO = "video"
 
 
 class Place(NamedTuple):
@@ -51,6 +53,36 @@ def add_stretch(db: sqlite3.Connection, recording: int, start_s: float, end_s: f
     db.execute("INSERT OR IGNORE INTO erased_places VALUES (?, '', ?, ?, '')", row)
 
 
+def add_video(db: sqlite3.Connection, spans: Sequence[tuple[float, float]]) -> None:
+    """Note spans of the camera's clock, in order, in each recording that has a part of them."""
+    statement = f"""
+        INSERT OR IGNORE INTO erased_places
+        SELECT copy.number, '{_VIDEO}', first - own.start_s, last - own.start_s, ''
+        FROM recordings AS own CROSS JOIN (
+            SELECT json_extract(value, '$[0]') AS first, json_extract(value, '$[1]') AS last
+            FROM json_each(?1)
+        ) CROSS JOIN recordings AS copy ON copy.sha256 = own.sha256
+        WHERE own.start_s <= ?3 AND (NOT own.finished OR own.start_s + own.reached_s >= ?2)
+        AND own.start_s <= last AND (NOT own.finished OR own.start_s + own.reached_s >= first)
+    """
+    if spans:
+        db.execute(statement, (json.dumps(spans), spans[0][0], spans[-1][1]))
+
+
+def touch_video(db: sqlite3.Connection, start_s: float, end_s: float) -> bool:
+    """Return whether a span of the camera's clock shows any of what was erased from a recording."""
+    query = f"""
+        SELECT 1 FROM (
+            SELECT recording, start_s, end_s FROM erased_places WHERE box = ''
+            UNION ALL SELECT recording, min(start_s) - {MARGIN_S}, max(end_s) + {MARGIN_S}
+            FROM erased_places WHERE box != '' GROUP BY recording, track
+        ) AS erased CROSS JOIN recordings AS own ON number = recording
+        WHERE own.start_s + erased.start_s <= ?2 AND own.start_s + erased.end_s >= ?1
+        AND own.start_s <= ?2 AND (NOT finished OR own.start_s + reached_s >= ?1)
+    """
+    return db.execute(query, (start_s, end_s)).fetchone() is not None
+
+
 def copy(db: sqlite3.Connection, source: int, target: int, *, stretches: bool = True) -> None:
     db.execute(
         "INSERT OR IGNORE INTO erased_places SELECT ?, track, start_s, end_s, box"
@@ -73,7 +105,7 @@ def cover(db: sqlite3.Connection, recording: int, places: Sequence[Place]) -> ND
     for track, start_s, end_s, box in db.execute(query, (recording,)):
         if box:
             courses[track].append([start_s, *json.loads(box)])
-        else:
+        elif track != _VIDEO:
             covered |= (offsets >= start_s - 1e-3) & (offsets <= end_s + 1e-3)
     for crops in courses.values():
         course = np.array(crops)

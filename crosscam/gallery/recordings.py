@@ -158,6 +158,15 @@ class Recordings:
             if period:
                 self._note_period(db, *period)
 
+    def note_erased_video(self, spans: Sequence[tuple[float, float]]) -> None:
+        """Note spans whose video must not come back with a recording, whatever its start."""
+        with self.transaction() as db:
+            erased_places.add_video(db, spans)
+
+    def video_erased(self, start_s: float, end_s: float) -> bool:
+        with self.transaction() as db:
+            return erased_places.touch_video(db, start_s, end_s)
+
     def expire(self, before: float) -> None:
         """Forget the recordings that came before this stamp, unless something is erased of them."""
         condition = (

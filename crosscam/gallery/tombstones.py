@@ -53,6 +53,12 @@ class Tombstones:
                 erased |= (times >= start) & (times <= end)
         return erased
 
+    def touch(self, start: float, end: float) -> bool:
+        """Return whether any of this range of times is erased."""
+        query = "SELECT 1 FROM erased_times WHERE start <= ? AND end >= ?"
+        with self._database.transaction() as db:
+            return db.execute(query, (end, start)).fetchone() is not None
+
     def offset_used(self, start: float, end: float, present_s: float) -> float:
         """Return the clock offset with which a range was erased, or `present_s` if it never was.
 

@@ -42,4 +42,11 @@ class SampleEvent(NamedTuple):
     bytes_up: int
 
 
-Event = SampleEvent | RoundEvent | MatchEvent | BrowseEvent
+class ClipEvent(NamedTuple):
+    """Video that a camera sent to be played or saved, or was sent by `crosscam ingest`."""
+
+    bytes_up: int = 0
+    bytes_down: int = 0
+
+
+Event = ClipEvent | SampleEvent | RoundEvent | MatchEvent | BrowseEvent

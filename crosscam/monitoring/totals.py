@@ -11,7 +11,7 @@ from prometheus_client.metrics_core import CounterMetricFamily, HistogramMetricF
 from prometheus_client.utils import floatToGoString
 
 from crosscam.database import Database
-from crosscam.monitoring.events import BrowseEvent, Event, MatchEvent, SampleEvent
+from crosscam.monitoring.events import BrowseEvent, ClipEvent, Event, MatchEvent, SampleEvent
 
 CREATE = """CREATE TABLE totals (
     name TEXT, label TEXT, bucket INTEGER, value REAL NOT NULL, PRIMARY KEY (name, label, bucket)
@@ -34,6 +34,7 @@ _KINDS = {
     "incomplete_rounds": _Kind("Rounds that a camera missed."),
     "uploaded_crops": _Kind("Crops uploaded, in rounds or browsing."),
     "search_bytes": _Kind("Bytes between cloud and cameras.", (), "direction", ("down", "up")),
+    "clip_bytes": _Kind("Bytes of video to and from cameras.", (), "direction", ("down", "up")),
     "fit_bytes": _Kind("Bytes of the samples drawn for fits."),
     "round_seconds": _Kind(
         "Time to run a round.",
@@ -118,6 +119,9 @@ def _amounts(event: Event) -> Iterator[tuple[str, str, float]]:
         yield "uploaded_crops", "", event.crops
         yield "search_bytes", "up", event.bytes_up
         yield "search_bytes", "down", event.bytes_down
+    elif isinstance(event, ClipEvent):
+        yield "clip_bytes", "up", event.bytes_up
+        yield "clip_bytes", "down", event.bytes_down
     elif isinstance(event, SampleEvent):
         yield "fit_bytes", "", event.bytes_up
     else:

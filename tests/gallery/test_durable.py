@@ -113,7 +113,7 @@ def test_erased_sightings_stay_out_after_a_restart(tmp_path, gallery):
     gallery.erase_ids(["s0"], dry_run=False)
     gallery.erase_times(START + 2, START + 4, time.time(), 0, dry_run=False)
     with closing(open_gallery(tmp_path)) as again:
-        assert add(again, rows(range(7))).erased == 4
+        assert len(add(again, rows(range(7))).erased) == 4
         assert ids(again) == ["s1", "s5", "s6"]
 
 

@@ -35,6 +35,8 @@ ROUTES = {
     "GET /v1/cameras/{camera}/recordings": (OPERATOR | INGEST, 404),
     "POST /v1/cameras/{camera}/recordings": (INGEST, 403),
     "POST /v1/cameras/{camera}/recordings/finished": (INGEST, 403),
+    "GET /v1/cameras/{camera}/clip": (OPERATOR, 422),
+    "POST /v1/cameras/{camera}/segments": (INGEST, 403),
     "POST /v1/photos/preview": (OPERATOR, 422),
     "POST /v1/photos/boxes": (OPERATOR, 422),
     "POST /v1/searches": (OPERATOR, 404),
