@@ -28,7 +28,9 @@ _LEAST_ALIKE = 0.78
 
 
 @dataclass
-class _Track:
+class Track:
+    """The crops that are held of one object's present window, in order of time."""
+
     name: str
     seen_s: float
     cuts: list[Cut] = field(default_factory=list)
@@ -38,21 +40,24 @@ class _Track:
         self.cuts = [held.shrunk() for _, held in self._best_of_slots(_SPARE * most)]
 
     def give_up(self, most: int) -> list[Cut]:
+        """End the window, and return the crops to store."""
         if not self.cuts:
             return []
+        return [replace(cut, track=self.name) for cut in self._choose(most)[1]]
+
+    def _choose(self, most: int) -> tuple[Cut, list[Cut]]:
+        """Empty the window. Return its best crop, and all that are worth storing."""
         ranked, self.cuts = self._best_of_slots(most), []
         top, best = max(ranked, key=lambda rated: rated[0])
-        return [
-            replace(cut, track=self.name)
-            for rating, cut in ranked
-            if rating >= _QUALITY_FLOOR * top and _alike(cut, best.colours) >= _LEAST_ALIKE
+        return best, [
+            cut for rating, cut in ranked if rating >= _QUALITY_FLOOR * top and alike(cut, best)
         ]
 
     def _best_of_slots(self, most: int) -> list[tuple[float, Cut]]:
         """Return the best crop of each slot of time, with its rating. Slots double until few."""
         described = [cut.colours * cut.quality for cut in self.cuts if cut.colours is not None]
         usual = unit(np.sum(described, axis=0)) if described else None
-        rated = [(cut.quality * _alike(cut, usual) ** _TYPICAL_POWER, cut) for cut in self.cuts]
+        rated = [(cut.quality * _cosine(cut, usual) ** _TYPICAL_POWER, cut) for cut in self.cuts]
         slot_s = _SHORTEST_SLOT_S
         while len({cut.offset_s // slot_s for cut in self.cuts}) > most:
             slot_s *= 2
@@ -64,9 +69,12 @@ class _Track:
 class CropChooser:
     """Collects what was seen in each frame, and gives up crops as tracks end."""
 
+    _new_track = Track
+
     def __init__(self, config: DetectorConfig) -> None:
         self._config, self._lost_s = config, lost_after_s(config)
-        self._tracks: dict[int, _Track] = {}
+        self._tracks: dict[int, Track] = {}
+        self._finished: dict[int, str] = {}
 
     @property
     def idle(self) -> bool:
@@ -74,8 +82,9 @@ class CropChooser:
         return not self._tracks
 
     def name_of(self, track: int) -> str:
-        """Return the name of a finder's track that was in the latest frame."""
-        return self._tracks[track].name
+        """Return the name of a track of the latest `add` or `finish`, or "" if it never began."""
+        held = self._tracks.get(track)
+        return held.name if held else self._finished.get(track, "")
 
     def add(self, frame: Frame, objects: Iterable[Seen]) -> list[Cut]:
         """Take in one frame's objects, and return the crops that are now final."""
@@ -102,12 +111,13 @@ class CropChooser:
             if cut := seen.earlier:
                 track = self._track(seen, cut.time_s, cut.offset_s)
                 track.keep(cut, self._config.crops_per_track)
+        self._finished = {number: track.name for number, track in self._tracks.items()}
         tracks, self._tracks, most = self._tracks, {}, self._config.crops_per_track
         return [cut for track in tracks.values() for cut in track.give_up(most)]
 
-    def _track(self, seen: Seen, time_s: float, offset_s: float) -> _Track:
+    def _track(self, seen: Seen, time_s: float, offset_s: float) -> Track:
         name = f"{round(time_s * 1000)}-{seen.track}"
-        return self._tracks.setdefault(seen.track, _Track(name, offset_s))
+        return self._tracks.setdefault(seen.track, self._new_track(name, offset_s))
 
 
 def crops_table(crops: list[Cut], camera: str, source: str) -> pa.Table:
@@ -126,5 +136,10 @@ def crops_table(crops: list[Cut], camera: str, source: str) -> pa.Table:
     return pa.table(columns, pa.schema([SCHEMA.field(name) for name in columns]))
 
 
-def _alike(cut: Cut, colours: np.ndarray | None) -> float:
+def alike(cut: Cut, other: Cut) -> bool:
+    """Return whether two crops may be in one visit."""
+    return _cosine(cut, other.colours) >= _LEAST_ALIKE
+
+
+def _cosine(cut: Cut, colours: np.ndarray | None) -> float:
     return 1.0 if cut.colours is None or colours is None else float(cut.colours @ colours)

@@ -3,7 +3,7 @@
 So a track is split where its appearance changes, and goes on after its object was hidden.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
@@ -45,6 +45,7 @@ class Stretch:
         weight: Up to 1 for each view, if it is sure and clear of others.
         cut: The best view.
         mobile: Whether its object may be more than furniture, which a detector can mistake.
+        path: Each view's offset and box.
     """
 
     piece: int
@@ -58,6 +59,7 @@ class Stretch:
     stirring_views: int = 0
     cut: Cut | None = None
     mobile: bool = False
+    path: list[tuple[float, tuple[float, ...]]] = field(default_factory=list)
 
     def may_start(self, heavy: bool, unrivalled: bool) -> bool:
         """Return whether it starts a track. Doubtful views do so only if they add up, and move."""

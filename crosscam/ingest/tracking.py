@@ -42,16 +42,21 @@ class Seen:
     Attributes:
         quality: Ranks its crops. 0 means that this frame's is no use.
         earlier: A crop from a recent frame, which has now turned out to be of this object.
+        path: The same for its boxes in recent frames, each after that frame's offset.
     """
 
     track: int
     box: tuple[float, ...]
     quality: float
     earlier: Cut | None = None
+    path: tuple[tuple[float, tuple[float, ...]], ...] = ()
 
 
 class Finder(Protocol):
     """Says which objects are in each frame of one video, given in order."""
+
+    #: Every box that was detected in the latest frame, sure or not. None if it was not looked at.
+    detected: list[tuple[float, ...]] | None
 
     def find(self, frame: Frame) -> list[Seen]:
         """Return the objects that are there."""
@@ -76,10 +81,11 @@ class TrackingFinder:
         self._follower, self._joiner = Follower(lost_after_s(self._config)), Joiner()
         self._stretches: dict[int, Stretch] = {}
         self._reference: Thumbnail | None = None
+        self.detected: list[tuple[float, ...]] | None = None
         self._looked_s, self._company_s = 0.0, -math.inf
 
     def find(self, frame: Frame) -> list[Seen]:
-        picture, time_s = thumbnail(frame), frame.offset_s
+        picture, time_s, self.detected = thumbnail(frame), frame.offset_s, None
         if self._reference is None:
             self._reference = picture
         change = Change.between(self._reference, picture, frame.size)
@@ -118,6 +124,7 @@ class TrackingFinder:
     def _look(self, frame: Frame, change: Change) -> None:
         """Detect, and add each detection to the stretch of its piece."""
         time_s, (found, described) = frame.offset_s, self._detect(frame, change)
+        self.detected = boxes = [tuple(box) for box in found.boxes.tolist()]
         sure = found.scores >= self._config.confidence
         seen = Observed(found.boxes, described, sure, clear_shares(found.boxes))
         placed = self._follower.update(seen, time_s)
@@ -138,6 +145,7 @@ class TrackingFinder:
                 piece.number, Stretch(piece.number, time_s, box, time_s, box, 0 * described[row])
             )
             stretch.last_s, stretch.last_box, stretch.views = time_s, box, stretch.views + 1
+            stretch.path.append((time_s, boxes[row]))
             stretch.colours += weights[row] * described[row]
             stretch.weight += weights[row]
             stretch.mobile |= piece.moved or time_s < _OPENING_S or self._views_needed == 1
@@ -168,7 +176,8 @@ class TrackingFinder:
                 confirmed = pieces[number].views >= self._views_needed
                 track = self._joiner.place(stretch, confirmed, now_s - self._company_s > JOIN_S)
                 if track is not None:
-                    seen.append(Seen(track, tuple(stretch.last_box.tolist()), 0, stretch.cut))
+                    path = tuple(stretch.path)
+                    seen.append(Seen(track, path[-1][1], 0, stretch.cut, path))
         since_s = min((stretch.first_s for stretch in self._stretches.values()), default=now_s)
         self._joiner.keep_only(live, since_s)
         return seen
