@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-cluster lint bench constraints
+.PHONY: setup demo test test-journeys test-cluster lint bench constraints
 
 setup: .venv/ready
 
@@ -16,6 +16,9 @@ demo: setup
 # Two processes with a thread each: more would only spin, waiting for one another.
 test: setup
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+test-journeys: setup
+	$(BIN)/pytest -m journey $(ARGS)
 
 # Needs root: it makes hosts in network namespaces.
 test-cluster: setup

@@ -64,6 +64,8 @@ def embedded_env(home: Path) -> dict[str, str]:
     return node_env() | {
         # Despite its name, this puts Ray's listeners on loopback and skips a route lookup.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # The longer that actors take to start, the more CPU those that are up idle away meanwhile.
+        "RAY_worker_maximum_startup_concurrency": str(4 * (os.cpu_count() or 1)),
         "HOME": str(home),
         "RAY_AUTH_TOKEN_PATH": str(token),
         "CROSSCAM_MODELS": str(cache_folder()),

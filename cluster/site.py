@@ -117,7 +117,7 @@ def running_site(
             end_children()
 
         stack.enter_context(watching_ray(get_runtime_context().get_node_id(), on_death))
-        supervisor = Supervisor(folder, config, briefings, say)
+        supervisor = Supervisor(folder, config, briefings, say, None if address else session.parent)
         supervisor.step()
         if address:
             serve.shutdown()

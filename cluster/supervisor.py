@@ -3,6 +3,8 @@
 import itertools
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import cast
 
 import ray
@@ -34,8 +36,9 @@ class Supervisor:
         config: SiteConfig,
         briefings: Briefings,
         warn: Callable[[str], None],
+        sockets: Path | None,
     ) -> None:
-        self.roster = Roster(folder, config, {})
+        self.roster = Roster(folder, config, {}, sockets=sockets)
         self._folder = folder
         self._warn = warn
         self._names = (f"cameras-{time.time_ns():x}-{number}" for number in itertools.count())
@@ -73,7 +76,13 @@ class Supervisor:
         reset = bool(self.roster.established - established)
         if moved or established != self.roster.established:
             cameras = {name: host.cameras for name, host in hosts.items()}
-            roster = Roster(self._folder, self._config, cameras, established, self._model_files)
+            roster = replace(
+                self.roster,
+                config=self._config,
+                hosts=cameras,
+                established=established,
+                model_files=self._model_files,
+            )
             try:
                 self._publication.publish(roster)
             except OSError:  # On a full disk, the next step tries again.

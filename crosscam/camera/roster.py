@@ -24,6 +24,8 @@ class Roster:
     established: frozenset[str] = frozenset()
     #: For each model that nodes must fetch from the head, its files there and their hashes.
     model_files: Mapping[ModelSettings, Mapping[Path, str]] = field(default_factory=dict)
+    #: Where hosts listen for searches, if all are on the head's machine.
+    sockets: Path | None = None
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -1,4 +1,7 @@
-"""Calls a function in a process that has joined the running site's Ray, as a replica has."""
+"""Calls a function in a process that has joined the running site's Ray, as a replica has.
+
+All its calls go through Ray, as on a cluster. The site's own replicas use sockets for searches.
+"""
 
 import os
 import pickle
@@ -40,5 +43,6 @@ if __name__ == "__main__":
         from crosscam.site_folder import SiteFolder
 
         function, arguments = pickle.load(sys.stdin.buffer)
-        result.write(pickle.dumps(function(Network(RayHosts(SiteFolder(sys.argv[2]))), *arguments)))
+        hosts = RayHosts(SiteFolder(sys.argv[2]), only_ray=True)
+        result.write(pickle.dumps(function(Network(hosts), *arguments)))
         result.flush()
