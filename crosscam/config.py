@@ -20,6 +20,7 @@ from crosscam.access.limits import RequestLimits
 from crosscam.backbones.config import DEFAULT_INTEL_NAME, BackboneConfig
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.masks import Masks
+from crosscam.playback import check_template
 from crosscam.search.query import DEFAULT_BUDGET
 from crosscam.search.strategy import Strategy
 from crosscam.times import zone_of
@@ -94,6 +95,8 @@ class CameraConfig(Settings):
     masks: Masks = ()
     #: Past this many MB of crops, vectors and clips, clips go, and then the earliest arrivals.
     max_size_mb: float | None = Field(default=None, gt=0)
+    #: A template for the address of a moment in its recorder.
+    playback_url: Annotated[str, AfterValidator(check_template)] | None = None
     uplink: Uplink | None = None
 
 

@@ -98,7 +98,9 @@ def recent_sightings(
     """Return a camera's latest sightings with their crops, newest first. It is audited."""
     if before_id is not None and before is None:
         raise InputError("before_id needs before: give that sighting's time")
-    return cloud.cameras.browse(user, camera, before, before_id, limit, sighting_id)
+    sightings = cloud.cameras.browse(user, camera, before, before_id, limit, sighting_id)
+    cloud.playback.link(sightings)
+    return sightings
 
 
 def _read_batch(body: bytes, content_type: str, most_rows: int) -> pa.Table:

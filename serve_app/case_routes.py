@@ -27,7 +27,9 @@ def list_cases(user: Operator, cloud: TheCloud) -> list[CaseInfo]:
 @router.get("/{case_id}")
 def read_case(case_id: str, user: Operator, cloud: TheCloud) -> Case:
     """Return a case with its crops."""
-    return cloud.cases.read(user, case_id)
+    case = cloud.cases.read(user, case_id)
+    cloud.playback.link(case.matches)
+    return case
 
 
 @router.get("/{case_id}/export", response_class=Response, responses={200: {"content": {_ZIP: {}}}})

@@ -15,13 +15,13 @@ router = APIRouter(prefix="/v1/searches", tags=["searches"])
 @router.post("", status_code=201)
 def start_search(body: SearchRequest, user: Operator, cloud: TheCloud) -> RoundReply:
     """Start a search and return its first round."""
-    return cloud.searches.start(user, body)
+    return cloud.playback.linked(cloud.searches.start(user, body))
 
 
 @router.post("/{search_id}/rounds")
 def next_round(search_id: str, body: RoundRequest, user: Operator, cloud: TheCloud) -> RoundReply:
     """Send confirmations and rejections, and get the next round. It is safe to retry."""
-    return cloud.searches.next_round(user, search_id, body)
+    return cloud.playback.linked(cloud.searches.next_round(user, search_id, body))
 
 
 @router.post("/{search_id}/answers")
@@ -44,7 +44,7 @@ def read_search(
     images: Annotated[bool, Query(description="Include the crops.")] = True,
 ) -> SearchDetail:
     """Return a search with all of its results so far. No camera is asked."""
-    return cloud.searches.read(user, search_id, images=images)
+    return cloud.playback.linked(cloud.searches.read(user, search_id, images=images))
 
 
 @router.put("/{search_id}/shares")

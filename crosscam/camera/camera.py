@@ -195,9 +195,9 @@ class Camera:
         )
 
     def runs_as(self, settings: CameraConfig | None) -> bool:
-        """Whether it can stay open under these settings. Its place on the map is nothing to it."""
-        moved = settings and settings.model_copy(update={"position": self.settings.position})
-        return moved == self.settings
+        """Whether it can stay open under these settings. Some concern only the cloud."""
+        unused = self.settings.model_dump(include={"position", "playback_url"})
+        return (settings and settings.model_copy(update=unused)) == self.settings
 
     def close(self) -> None:
         self._open.close()

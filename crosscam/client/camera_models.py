@@ -63,6 +63,8 @@ class Sighting(Model):
     source: str | None = None
     offset_s: float | None = None
     box: Box | None = None
+    playback_url: str | None = None
+    """That moment in the camera's own recorder, if `site.yaml` has a template for it."""
 
 
 class CameraInfo(Model):

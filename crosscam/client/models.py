@@ -123,6 +123,8 @@ class Result(Model):
     source: str | None = None
     offset_s: float | None = None
     box: Box | None = None
+    playback_url: str | None = None
+    """That moment in the camera's own recorder, if `site.yaml` has a template for it."""
     alert: str | None = None
     """The alert's id, if a follow uploaded it. `round` is then the one that it came after."""
 

@@ -13,6 +13,7 @@ from crosscam.cloud.models.store import ModelStore
 from crosscam.cloud.network import Network
 from crosscam.cloud.overview import Overview
 from crosscam.cloud.photos import Photos
+from crosscam.cloud.playback import Playback
 from crosscam.cloud.recordings import Recordings
 from crosscam.cloud.searches.running import Searches
 from crosscam.cloud.stores.stores import Stores
@@ -39,6 +40,7 @@ class Cloud:
         self.clips = Clips(stores, network, self.erasing)
         self.cases = Cases(stores, network, self.searches, self.overview)
         self.recordings = Recordings(stores, network, self.erasing)
+        self.playback = Playback(network)
         self.users = Users(stores)
         self.settings = CameraSettingsEditor(network.folder, stores.audit)
         self.audit = AuditReader(stores.audit, network.config.zone)
