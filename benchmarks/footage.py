@@ -17,6 +17,7 @@ import numpy as np
 import typer
 
 from benchmarks import footage_scenes as scenes
+from benchmarks.footage_live import CHOOSERS, sightings_by_chooser, waits_s
 from benchmarks.footage_scores import Scores, Truth
 from benchmarks.footage_visits import market_appearance, visits
 from benchmarks.report import Row, print_rows
@@ -36,6 +37,7 @@ SHAPES = {
     "Portrait": (1080, 1920),
     "Panorama": (4096, 1024),
 }
+MEASURES = ["Mixed", "People found", "Visits each", "Crops each", "On a person"]
 _PEER_STRIDE = 10
 #: Each checkout runs this with its own code, so it may use only what both have.
 _TURN = """
@@ -60,6 +62,7 @@ print(json.dumps([rows, *spent], default=lambda image: base64.b64encode(image).d
 
 class Part(StrEnum):
     CROWDS = "crowds"
+    LIVE = "live"
     SHAPES = "shapes"
     STREAM = "stream"
 
@@ -144,13 +147,27 @@ def crowds(bench: Bench) -> None:
             if label == next(iter(groups)):
                 rows += [[side, label, name, *cells([each])] for name, each in scores.items()]
     print(f"\nCrowds. {list(CROWDS)[-1]} had no part in choosing the settings.")
-    measures = ["Mixed", "People found", "Visits each", "Crops each", "On a person"]
-    print_table(["Checkout", "Grouped by", "Video", *measures], rows)
+    print_table(["Checkout", "Grouped by", "Video", *MEASURES], rows)
     speeds.append(("All three", sum(each[1] for each in speeds), sum(each[2] for each in speeds)))
     print_rows(
         "Crowds, with embedding",
         [Row(f"{n}, s", ours, "every frame", peer, ("<=", 1 / 3)) for n, ours, peer in speeds],
     )
+
+
+def live(bench: Bench) -> None:
+    runs = [
+        (bench.truth(name), *sightings_by_chooser(bench.video(name), bench.data / "models"))
+        for name in CROWDS
+    ]
+    rows = []
+    for way in CHOOSERS:
+        waits = [wait for truth, found, width in runs for wait in waits_s(truth, found[way], width)]
+        scores = cells(truth.score(found[way]) for truth, found, _ in runs)
+        quantiles = np.quantile(waits, [0.5, 0.9], method="higher")
+        rows.append([way, *scores, *(f"{each:.1f} s" for each in quantiles)])
+    print("\nThe crowds, and the footage from being fully in view to a first crop")
+    print_table(["Taken as", *MEASURES, "Median wait", "90%"], rows)
 
 
 def shapes(bench: Bench, scratch: Path, seconds: float) -> None:
@@ -204,6 +221,8 @@ def main(
     with tempfile.TemporaryDirectory() as scratch:
         if Part.CROWDS in parts:
             crowds(bench)
+        if Part.LIVE in parts:
+            live(bench)
         if Part.SHAPES in parts:
             shapes(bench, Path(scratch), shape_s)
         if Part.STREAM in parts:

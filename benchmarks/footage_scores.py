@@ -52,6 +52,17 @@ class Truth:
         identities, frames = np.unique(rows[:, 1].astype(int), return_counts=True)
         return set(identities[frames >= _SECONDS * self.frames_per_s].tolist())
 
+    def fully_in_view(self, width: int) -> dict[int, float]:
+        """Return when each of `people` is first clear of the frame's sides, and hardly hidden."""
+        rows = self.rows[(self.rows[:, 2] >= 0) & (self.rows[:, 2] + self.rows[:, 4] <= width)]
+        rows = rows[(rows[:, 5] >= _HEIGHT) & np.isin(rows[:, 1], list(self.people()))]
+        if rows.shape[1] == 9:
+            rows = rows[rows[:, 8] >= 0.9]
+        return {
+            int(who): (rows[rows[:, 1] == who, 0].min() - 1) / self.frames_per_s
+            for who in np.unique(rows[:, 1])
+        }
+
     def score(self, sightings: Sequence[Mapping[str, Any]], group: str = "track") -> Scores:
         """Score sightings with `offset_s`, `box` and the key that groups them."""
         identities = [self.who(each["offset_s"], each["box"]) for each in sightings]

@@ -24,7 +24,7 @@ _SPARE = 3
 _TYPICAL_POWER = 6
 #: Crops that are much worse than a window's best, or unlike it, are left out.
 _QUALITY_FLOOR = 0.6
-_LEAST_ALIKE = 0.78
+LEAST_ALIKE = 0.78
 
 
 @dataclass
@@ -39,6 +39,10 @@ class Track:
         self.cuts.append(cut)
         self.cuts = [held.shrunk() for _, held in self._best_of_slots(_SPARE * most)]
 
+    def give_early(self, now_s: float, most: int) -> list[Cut]:
+        """Return the crops to store before the window ends. A recording has no need of any."""
+        return []
+
     def give_up(self, most: int) -> list[Cut]:
         """End the window, and return the crops to store."""
         if not self.cuts:
@@ -50,14 +54,16 @@ class Track:
         ranked, self.cuts = self._best_of_slots(most), []
         top, best = max(ranked, key=lambda rated: rated[0])
         return best, [
-            cut for rating, cut in ranked if rating >= _QUALITY_FLOOR * top and alike(cut, best)
+            cut
+            for rating, cut in ranked
+            if rating >= _QUALITY_FLOOR * top and likeness(cut, best.colours) >= LEAST_ALIKE
         ]
 
     def _best_of_slots(self, most: int) -> list[tuple[float, Cut]]:
         """Return the best crop of each slot of time, with its rating. Slots double until few."""
         described = [cut.colours * cut.quality for cut in self.cuts if cut.colours is not None]
         usual = unit(np.sum(described, axis=0)) if described else None
-        rated = [(cut.quality * _cosine(cut, usual) ** _TYPICAL_POWER, cut) for cut in self.cuts]
+        rated = [(cut.quality * likeness(cut, usual) ** _TYPICAL_POWER, cut) for cut in self.cuts]
         slot_s = _SHORTEST_SLOT_S
         while len({cut.offset_s // slot_s for cut in self.cuts}) > most:
             slot_s *= 2
@@ -101,6 +107,7 @@ class CropChooser:
             due = track.cuts and now_s - track.cuts[0].offset_s >= WINDOW_S
             if due or now_s - track.seen_s > self._lost_s:
                 final += track.give_up(most)
+            final += track.give_early(now_s, most)
             if now_s - track.seen_s > self._lost_s + JOIN_S:
                 del self._tracks[number]
         return final
@@ -136,10 +143,6 @@ def crops_table(crops: list[Cut], camera: str, source: str) -> pa.Table:
     return pa.table(columns, pa.schema([SCHEMA.field(name) for name in columns]))
 
 
-def alike(cut: Cut, other: Cut) -> bool:
-    """Return whether two crops may be in one visit."""
-    return _cosine(cut, other.colours) >= _LEAST_ALIKE
-
-
-def _cosine(cut: Cut, colours: np.ndarray | None) -> float:
+def likeness(cut: Cut, colours: np.ndarray | None) -> float:
+    """Return the cosine of a crop's colours with others, or 1 if either are unknown."""
     return 1.0 if cut.colours is None or colours is None else float(cut.colours @ colours)
