@@ -1,5 +1,6 @@
 """How the head tells each node what to go on doing without it."""
 
+import math
 import os
 import secrets
 import socket
@@ -99,5 +100,6 @@ def _brief(cameras: list[str], uptime: Uptime) -> None:
     if duties:
         config = roster.config
         write_duties(duties, roster.folder, config, [*filter(config.cameras.get, cameras)])
-    elif retention_s := roster.config.retention_s:
-        expire_unused(roster.folder, cameras, retention_s, uptime)
+    else:
+        retention_s = roster.config.retention_s or math.inf
+        expire_unused(roster.folder, cameras, retention_s, uptime, roster.config.clips_s)

@@ -83,21 +83,25 @@ class Keeper:
         run, first = os.urandom(8).hex(), True
         while not self._stopping.is_set():
             expiry = Expiry.read(self._duties)
-            if expiry is None or expiry.retention_s is None:
-                self._stopping.wait(_LOOK_EVERY_S if expiry is None else _LONGEST_SWEEP_S)
+            if expiry is None:
+                self._stopping.wait(_LOOK_EVERY_S)
                 continue
             for folder in expiry.cameras_dir.glob("*/"):
                 if not ((first and folder.name in expiry.present) or self._stopping.is_set()):
-                    _expire(folder, expiry.retention_s, run)
+                    _expire(folder, expiry, run)
             first = False
-            self._stopping.wait(min(max(expiry.retention_s / 20, _LOOK_EVERY_S), _LONGEST_SWEEP_S))
+            period_s = expiry.clips_s or expiry.retention_s or math.inf
+            self._stopping.wait(min(max(period_s / 20, _LOOK_EVERY_S), _LONGEST_SWEEP_S))
 
 
-def _expire(folder: Path, retention_s: float, run: str) -> None:
+def _expire(folder: Path, expiry: Expiry, run: str) -> None:
     """A node whose actors have all of its galleries open never loads the code for this."""
+    if expiry.retention_s is None and not (folder / "clips").exists():
+        return
     with suppress(OSError), alone(folder) as unused:
         if unused:
             from crosscam.camera.removed import expire_closed
             from crosscam.retention import Uptime
 
-            expire_closed(folder, retention_s, Uptime(run, time.monotonic()))
+            uptime = Uptime(run, time.monotonic())
+            expire_closed(folder, expiry.retention_s or math.inf, uptime, expiry.clips_s)

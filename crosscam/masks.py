@@ -42,6 +42,12 @@ def blanked(pixels: Pixels, masks: Masks, margin: int = MARGIN) -> Pixels:
     return pixels
 
 
+def blank_planes(planes: Sequence[NDArray[np.uint8]], masks: Masks, margin: int) -> None:
+    """Fill the masks grey in a frame's brightness, and in its two half-size planes of colour."""
+    for plane, grey in zip(planes, (GREY, 128, 128), strict=True) if masks else ():
+        plane[_inside(masks, plane.shape[1], plane.shape[0], margin)] = grey
+
+
 def masked_share(box: Sequence[float], masks: Masks, frame_size: tuple[int, int]) -> float:
     """Return the part of a box, in the frame's pixels, that lies inside the masks."""
     clipped = clip_box(box, *frame_size)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +15,8 @@ from pydantic import ValidationError
 from cluster.commands._ingest_options import IngestOptions
 from cluster.commands._output import note, progress
 from crosscam.client.client import Client
-from crosscam.errors import InputError, UnavailableError
+from crosscam.clips.segments import Segment
+from crosscam.errors import InputError, StorageFullError, UnavailableError
 from crosscam.ingest.bookmarks import Bookmark
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.detectors import load_detector
@@ -65,6 +67,7 @@ class Importer:
         self._finders: dict[DetectorConfig, TrackingFinder] = {}
         self._masks: dict[str, Masks] = {}
         self._asked_at = -math.inf
+        self._told_of_disks: set[str] = set()
         self.placed: list[Placed] = []
 
     def take(self, file: Found, count: str) -> None:
@@ -118,6 +121,7 @@ class Importer:
             start_s=start.time_s,
             masks=masks,
             resume_after_s=resume_after_s,
+            filming=self._filming,
         )
         totals, reached_s = self._totals, 0.0
         stored, refused, cut_short = totals.stored, len(totals.refused), None
@@ -128,6 +132,7 @@ class Importer:
         ):
             try:
                 for step in steps:
+                    self._send_video(camera, step.segments)
                     if step.table:
                         offsets = step.table["offset_s"].to_pylist()
                         names = pa.array([f"{printable(path.name)} at {s} s" for s in offsets])
@@ -148,6 +153,20 @@ class Importer:
         bookmark.clear()
         _note_losses(video, mot)
         return f"{totals.stored - stored:,} stored" + (" as its replacement" if replacing else "")
+
+    @cached_property
+    def _filming(self) -> bool:
+        return self._client.site().clips is not None
+
+    def _send_video(self, camera: str, segments: list[Segment]) -> None:
+        """A disk that has no room for clips may still have some for sightings."""
+        for segment in segments:
+            try:
+                self._client.add_segment(camera, segment)
+            except StorageFullError as error:
+                if camera not in self._told_of_disks:
+                    self._told_of_disks.add(camera)
+                    note(f"camera {camera} is losing clips: {error}")
 
     def _finder(self, config: DetectorConfig) -> TrackingFinder:
         if config not in self._finders:

@@ -52,12 +52,14 @@ def capacity(
 
     own, detector = CameraConfig(), DetectorConfig(folder=models)
     embedder = BackboneConfig.parse(backbone, models)
+    filming = True
     if site:
         config = SiteFolder(site).load()
         if camera and camera not in config.cameras:
             raise InputError(f"the site has no camera {camera!r}")
         own = config.cameras[camera] if camera else own
         detector, embedder = own.detector or config.detector, config.backbone
+        filming = config.clips is not None
     elif camera:
         raise InputError("--camera needs --site")
     source = build(SourceConfig, url=sample) if sample and "://" in sample else own.source
@@ -72,7 +74,7 @@ def capacity(
         raise InputError("give a recording, a stream's URL, or --site and a --camera with a stream")
     with video:
         video.deadline = time.monotonic() + seconds
-        cost = measure(video, finder, detector, own.masks, model)
+        cost = measure(video, finder, detector, own.masks, model, filming)
     if cost.footage_s < _SHORTEST_S / 2:
         raise InputError(
             f"{video.name}: {cost.footage_s:.1f} s of footage is too little to measure"
@@ -89,3 +91,6 @@ def capacity(
         f"{cost.streams_per_core:,.1f} such streams for each core.\n"
         f"Plan for {streams:,} on this machine's {cores} cores, leaving {1 - _USABLE:.0%} free."
     )
+    if filming:
+        a_day = cost.clip_bytes / cost.footage_s * 86_400
+        print(f"That includes clips, which would take {a_day / 1e9:,.1f} GB a day for each stream.")

@@ -12,6 +12,8 @@ from crosscam.errors import InputError
 if TYPE_CHECKING:
     from crosscam.client.site_models import EraseReply
 
+_VISITS_SHOWN = 20
+
 
 @client_command
 def erase(
@@ -76,11 +78,24 @@ def _describe(reply: "EraseReply") -> str:
         f"{verb} {sum(reply.erased.values()):,} sightings at cameras,"
         f" and {reply.copies:,} copies in open searches."
     ]
+    if reply.video_s:
+        lines.append(f"{verb} {reply.video_s:,.0f} s of video.")
+    if others := reply.losing_video:
+        lose = "would lose" if reply.dry_run else "lost"
+        lines.append(f"These {len(others):,} other visits {lose} some or all of their video:")
+        lines += [
+            f"  {each.camera}  {each.time.isoformat(' ', 'seconds')}  {each.id}"
+            for each in others[:_VISITS_SHOWN]
+        ]
+        if len(others) > _VISITS_SHOWN:
+            lines.append(f"  and {len(others) - _VISITS_SHOWN:,} more; --json lists them all")
     if reply.without_box:
         lines.append(f"{reply.without_box:,} have no box to tell by, and stay.")
     if reply.pending:
         outcome = "not counted" if reply.dry_run else "they will erase when they return"
         lines.append(f"Cameras that did not answer ({outcome}): {', '.join(reply.pending)}")
     if reply.cases:
-        lines.append(f"Saved cases keep their crops until deleted: {', '.join(reply.cases)}")
+        lines.append(
+            f"Saved cases keep their crops and clips until deleted: {', '.join(reply.cases)}"
+        )
     return "\n".join(lines)

@@ -18,9 +18,13 @@ def init(
     retention: Annotated[
         str, typer.Option(help="How long sightings are kept after they arrive, or `forever`.")
     ] = "30 days",
+    clips: Annotated[
+        str, typer.Option(help="How long the video of each visit is kept, or `none`.")
+    ] = "7 days",
     port: Annotated[int, typer.Option(help="The port to listen on; 0 takes any.")] = 8000,
 ) -> None:
     """Write a new site: its site.yaml, and an administrator's token."""
+    import math
     import shlex
 
     from crosscam.backbones.config import BackboneConfig
@@ -35,6 +39,7 @@ def init(
             "name": folder.path.name[:100],
             "zone": zone,
             "retention": retention,
+            **({} if clips == "none" else {"clips": clips}),
             "backbone": chosen,
             **({"detector": {"folder": str(models.absolute())}} if models else {}),
             "server": {"host": "127.0.0.1", "port": port},
@@ -44,6 +49,13 @@ def init(
     kept = f"deleted {retention} after they arrive" if config.retention_s else "kept for ever"
     where = shlex.quote(str(directory))
     typer.echo(f"Wrote {directory / 'site.yaml'}. Sightings are {kept}.")
+    if config.clips:
+        shorter = config.clips_s < (config.retention_s or math.inf)
+        typer.echo(
+            "The site will keep video of each visit at its camera, "
+            f"{f'for {clips}' if shorter else 'as long as its sightings'}. "
+            "To keep none, remove `clips` from site.yaml."
+        )
     typer.echo(f"The administrator's token is in {directory / 'token'}.")
     typer.echo(f"Start the site with: crosscam serve {where}")
     typer.echo("Then sign in with that token in a browser, and add cameras and users there.")

@@ -237,6 +237,7 @@ class Camera:
                 book=self.recordings,
                 masks=self.settings.masks,
                 backbone=self._backbone.fingerprint,
+                segment_sink=self.clips.add if site.clips else None,
             )
             self._source.start()
             stack.callback(self._source.stop)

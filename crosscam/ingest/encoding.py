@@ -22,6 +22,8 @@ _MOST_KBIT_S = 1200
 _FRAME_MS = 1000 // FRAMES_PER_S
 #: No look-ahead, so that a stream holds few frames. `stitchable` lets segments be joined.
 _X264 = "stitchable=1:keyint=infinite:scenecut=0:vbv-maxrate={0}:vbv-bufsize={0}"
+#: x264's names for FFmpeg's numbers. Players would guess from the size of untagged video.
+_MATRICES = {1: "bt709", 9: "bt2020nc"}
 _OPTIONS = {"preset": "veryfast", "tune": "zerolatency", "crf": "27"}
 
 #: Whose box it is, if a track's, and its left, top, right and bottom in the picture's pixels.
@@ -52,10 +54,8 @@ class SegmentEncoder:
         ):
             done = self.finish(at_ms if at_ms <= 1000 * LONGEST_SEGMENT_S else None)
         if not self._frames:
-            self._codec, self._start_s, at_ms = _open(picture.width, picture.height), time_s, 0
-        # A decoded picture would pass its own stamp and type on to the encoder.
+            self._codec, self._start_s, at_ms = _open(picture), time_s, 0
         picture.pts, picture.time_base = len(self._frames), self._codec.time_base
-        picture.pict_type = require("av.video.frame").PictureType.NONE
         self._packets += map(bytes, self._codec.encode(picture))
         self._frames.append((at_ms, boxes[:MOST_BOXES]))
         for track in tracks:
@@ -90,12 +90,13 @@ class SegmentEncoder:
         return [Segment(contents=Contents.model_validate(contents), video=b"".join(packets))]
 
 
-def _open(width: int, height: int) -> Any:
+def _open(picture: Any) -> Any:
+    width, height = picture.width, picture.height
     codec = require("av").CodecContext.create("libx264", "w")
     codec.width, codec.height, codec.pix_fmt, codec.thread_count = width, height, "yuv420p", 1
     codec.time_base, codec.framerate = Fraction(1, FRAMES_PER_S), Fraction(FRAMES_PER_S)
     kbit_s = round(_MOST_KBIT_S * max(width * height / (960 * 540), 0.5))
-    # Players guess the colours of untagged video from its size.
-    colours = ":colormatrix=smpte170m:colorprim=bt709:transfer=bt709"
+    matrix = _MATRICES.get(picture.colorspace, "smpte170m")
+    colours = f":colormatrix={matrix}:colorprim=bt709:transfer=bt709"
     codec.options = _OPTIONS | {"x264-params": _X264.format(kbit_s) + colours}
     return codec

@@ -10,7 +10,7 @@ import numpy as np
 
 from crosscam.errors import InputError
 from crosscam.images import Pixels
-from crosscam.masks import MARGIN, Masks, blanked
+from crosscam.masks import MARGIN, Masks, blank_planes, blanked
 
 
 def require(name: str) -> ModuleType:
@@ -29,7 +29,7 @@ class Frame:
         number: Counted from 1 among the frames that were decoded.
         offset_s: Its time after the first frame of its recording or connection.
         start_s: The time of that first frame, in UTC seconds.
-        masks: What `pixels` fills grey, so that nothing can detect or store it.
+        masks: What `pixels` and `still` fill grey, so that nothing can detect or store it.
     """
 
     number: int
@@ -55,18 +55,32 @@ class Frame:
         """Return the picture as displayed, stretched to this size if one is given."""
         size = (width, height) if width and height else self.size
         if size not in self._converted:
-            margin = math.ceil(MARGIN * size[0] / self.size[0])
-            self._converted[size] = blanked(self._convert(self._turned(*size)), self.masks, margin)
+            upright = np.rot90(self._scaled(size, "rgb24").to_ndarray(), self._quarter_turns)
+            pixels = np.ascontiguousarray(upright)
+            self._converted[size] = blanked(pixels, self.masks, self._margin(size[0]))
         return self._converted[size]
 
-    def _convert(self, size: tuple[int, int]) -> Pixels:
-        if size not in self._converters:
-            self._converters[size] = require("av.video.reformatter").VideoReformatter()
+    def still(self, width: int, height: int) -> Any:
+        """Return the same as a new `yuv420p` picture, for an encoder. The sides must be even."""
+        scaled = self._scaled((width, height), "yuv420p", dst_color_range="MPEG")
+        still = require("av").VideoFrame(width, height, "yuv420p")
+        still.colorspace, planes = scaled.colorspace, _planes(still)
+        for plane, source in zip(planes, _planes(scaled), strict=True):
+            plane[:] = np.rot90(source, self._quarter_turns)
+        blank_planes(planes, self.masks, self._margin(width))
+        return still
+
+    def _margin(self, width: int) -> int:
+        return math.ceil(MARGIN * width / self.size[0])
+
+    def _scaled(self, shown: tuple[int, int], layout: str, **options: str) -> Any:
+        size = self._turned(*shown)
+        if (size, layout) not in self._converters:
+            self._converters[size, layout] = require("av.video.reformatter").VideoReformatter()
         picture = self._top_field() if self._picture.interlaced_frame else self._picture
-        scaled = self._converters[size].reformat(
-            picture, *size, "rgb24", interpolation="AREA", threads=1
+        return self._converters[size, layout].reformat(
+            picture, *size, layout, interpolation="AREA", threads=1, **options
         )
-        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), self._quarter_turns))
 
     @property
     def _quarter_turns(self) -> int:
@@ -87,3 +101,11 @@ class Frame:
             graph.link_nodes(source, graph.add("field"), graph.add("buffersink")).configure()
         self._converters[key].vpush(picture)
         return self._converters[key].vpull()
+
+
+def _planes(picture: Any) -> list[np.ndarray]:
+    """Return views of a picture's planes of one byte a pixel."""
+    return [
+        np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        for plane in picture.planes
+    ]

@@ -30,6 +30,7 @@ class MotFinder:
             self._rows[int(frame)].append([track, *box.tolist()])
         self.skipped_boxes, self.reached_frame = len(self._rows.get(0, ())), 0
         self.last_frame = max(self._rows)
+        self.detected: list[tuple[float, ...]] | None = None
 
     def find(self, frame: Frame) -> list[Seen]:
         if not self.reached_frame and _seem_to_be_corners(self._tracks, *frame.stored_size):
@@ -42,12 +43,13 @@ class MotFinder:
         given = [np.multiply(row, stretch).tolist() for row in self._rows.get(frame.number, [])]
         rows = [row for row in given if clip_box(row[1:], *frame.size)]
         self.skipped_boxes += len(given) - len(rows)
+        self.detected = boxes = [tuple(row[1:]) for row in rows]
         if not rows:
             return []
         qualities = crop_qualities(np.array(rows)[:, 1:], np.ones(len(rows)), frame)
         return [
-            Seen(int(row[0]), tuple(row[1:]), quality)
-            for row, quality in zip(rows, qualities, strict=True)
+            Seen(int(row[0]), box, quality, path=((frame.offset_s, box),))
+            for row, box, quality in zip(rows, boxes, qualities, strict=True)
         ]
 
     def finish(self) -> list[Seen]:

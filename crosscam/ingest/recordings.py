@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from crosscam.clips.segments import Segment
 from crosscam.errors import InputError
 from crosscam.ingest.choosing import CropChooser, crops_table
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.cuts import Cut
+from crosscam.ingest.filming import Filmer, with_stills
 from crosscam.ingest.mot import MotFinder
 from crosscam.ingest.tracking import Finder
-from crosscam.ingest.video import CutShortError, Video, sampled
+from crosscam.ingest.video import CutShortError, Video
 from crosscam.masks import Masks
 from crosscam.records.columns import printable
 
@@ -27,12 +29,14 @@ class Step:
 
     Attributes:
         table: The sightings that became final, if any.
-        checkpoint: Once `table` is stored, a later run may resume after `offset_s`.
+        segments: The video that became complete. It is stored before the sightings.
+        checkpoint: Once both are stored, a later run may resume after `offset_s`.
     """
 
     offset_s: float
     table: pa.Table | None
     checkpoint: bool
+    segments: list[Segment]
 
 
 def recording_steps(
@@ -44,6 +48,7 @@ def recording_steps(
     start_s: float,
     masks: Masks = (),
     resume_after_s: float | None = None,
+    filming: bool = False,
 ) -> Iterator[Step]:
     """Yield a step for each frame that is analysed.
 
@@ -52,32 +57,38 @@ def recording_steps(
     """
     source = printable(Path(video.name).name)
     chooser = CropChooser(config)
+    filmer = Filmer(config, chooser.name_of)
     finder.reset()
-    if isinstance(finder, MotFinder):
-        frames = video.frames(start_s, masks)
-    else:
-        frames = sampled(video.frames(start_s, masks, doze=True), config.frames_per_s)
+    per_s = None if isinstance(finder, MotFinder) else config.frames_per_s
+    frames = with_stills(video.frames(start_s, masks, doze=per_s is not None), per_s, filming)
     offset_s = checkpoint_s = resume_after_s or 0.0
 
-    def step(crops: list[Cut], checkpoint: bool) -> Step:
-        return Step(offset_s, crops_table(crops, camera, source) if crops else None, checkpoint)
+    def step(crops: list[Cut], segments: list[Segment], ending: bool, checkpoint: bool) -> Step:
+        if ending:
+            last = finder.finish()
+            crops += chooser.finish(last)
+            segments += filmer.finish(last)
+        table = crops_table(crops, camera, source) if crops else None
+        return Step(offset_s, table, checkpoint, segments)
 
     frame = None
     try:
-        for frame in frames:
+        for frame, stills in frames:
             if resume_after_s is not None and frame.offset_s <= resume_after_s:
                 continue
             offset_s = frame.offset_s
-            crops = chooser.add(frame, finder.find(frame))
+            seen = finder.find(frame)
+            crops = chooser.add(frame, seen)
+            segments = filmer.add(frame, stills, finder.detected, seen)
             due = offset_s - checkpoint_s >= (CHECKPOINT_S if chooser.idle else FORCED_CHECKPOINT_S)
+            done = step(crops, segments, ending=due, checkpoint=due)
             if due:
-                crops += chooser.finish(finder.finish())
                 finder.reset()
                 checkpoint_s = offset_s
-            yield step(crops, due)
+            yield done
     except CutShortError:
-        yield step(chooser.finish(finder.finish()), False)
+        yield step([], [], ending=True, checkpoint=False)
         raise
     if frame is None:
         raise InputError(f"{video.name}: no frame of it can be decoded")
-    yield step(chooser.finish(finder.finish()), False)
+    yield step([], [], ending=True, checkpoint=False)

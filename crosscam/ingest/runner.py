@@ -10,7 +10,7 @@ from crosscam.errors import CrosscamError
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.gaps import GapLog
 from crosscam.ingest.health import StreamHealth
-from crosscam.ingest.sources import BackOff, Sink, SourceContext, StoppedError
+from crosscam.ingest.sources import BackOff, SegmentSink, Sink, SourceContext, StoppedError
 from crosscam.ingest.status import FAULTS, SourceStatus
 from crosscam.ingest.streams import record_stream
 from crosscam.ingest.watching import FolderWatcher
@@ -28,6 +28,7 @@ class SourceRunner:
         progress: Durable notes, from which a new runner resumes.
         zone: For times in files that state none.
         book: The camera's recordings, which a watched folder needs.
+        segment_sink: Takes the video of visits. Without it, none is cut.
     """
 
     def __init__(
@@ -42,9 +43,10 @@ class SourceRunner:
         book: RecordingBook | None = None,
         masks: Masks = (),
         backbone: str = "",
+        segment_sink: SegmentSink | None = None,
     ) -> None:
         self._context = SourceContext(
-            camera, source, detector, zone, sink, progress, masks, backbone
+            camera, source, detector, zone, sink, progress, masks, backbone, segment_sink
         )
         self._book = book
         self._gaps = None if source.folder else GapLog(progress)

@@ -2,12 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import pyarrow as pa
 
+from crosscam.clips.segments import Segment
 from crosscam.errors import CrosscamError, InputError, UnavailableError
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.ingest.detectors import load_detector
@@ -33,6 +34,8 @@ class Receipt(Protocol):
 #: Stores sightings, and returns once they are durable. An `InputError` refuses them all, and
 #: any other `CrosscamError` asks for a retry.
 Sink = Callable[[pa.Table], Receipt]
+#: Stores a few seconds of video.
+SegmentSink = Callable[[Segment], object]
 
 
 class StoppedError(Exception):
@@ -70,9 +73,12 @@ class SourceContext:
     masks: Masks = ()
     #: The fingerprint of the backbone that will embed the crops.
     backbone: str = ""
+    #: None if the site keeps no clips.
+    segment_sink: SegmentSink | None = None
     status: SourceStatus = field(default_factory=SourceStatus)
     stopping: threading.Event = field(default_factory=threading.Event)
     _finder: TrackingFinder | None = None
+    _clip_problem: str | None = None
 
     def load_finder(self) -> TrackingFinder:
         """Return the detector and tracker. Failing to load them is no fault of any footage."""
@@ -99,6 +105,18 @@ class SourceContext:
                 if (self.status.error or "").startswith("cannot store"):
                     self.status.error = error_before
                 return refused
+
+    def store_video(self, segments: Iterable[Segment]) -> None:
+        """Give segments to their sink. One that it refuses is lost, and holds no sighting up."""
+        for segment in segments:
+            problem = None
+            try:
+                if self.segment_sink:
+                    self.segment_sink(segment)
+            except (CrosscamError, OSError) as error:
+                if (problem := str(error)) != self._clip_problem:
+                    logger.warning("camera %r cannot store clips: %s", self.camera, problem)
+            self._clip_problem = problem
 
     def refuse(self, name: str, reason: str) -> None:
         """Count and report something that will not be stored."""

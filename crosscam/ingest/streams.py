@@ -10,10 +10,11 @@ from crosscam.errors import CrosscamError, UnavailableError
 from crosscam.ingest.choosing import CropChooser, crops_table
 from crosscam.ingest.cuts import Cut
 from crosscam.ingest.dozing import LONGEST_DOZE_S
+from crosscam.ingest.filming import Filmer, Still, with_stills
 from crosscam.ingest.frames import Frame
 from crosscam.ingest.health import StreamHealth
 from crosscam.ingest.sources import BackOff, SourceContext
-from crosscam.ingest.video import Video, sampled
+from crosscam.ingest.video import Video
 
 #: This much footage may wait for analysis. When more comes, the oldest frame is skipped.
 QUEUE_S = LONGEST_DOZE_S + 1
@@ -31,14 +32,14 @@ class _Connection:
     def __init__(self, context: SourceContext, health: StreamHealth) -> None:
         self._context, self._health = context, health
         room = min(math.ceil(QUEUE_S * context.detector.frames_per_s), _MOST_QUEUED)
-        self._frames: deque[Frame] = deque(maxlen=room)
+        self._frames: deque[tuple[Frame, list[Still]]] = deque(maxlen=room)
         self._changed = threading.Condition()
         self._closed = False
         self._ending: Exception | None = None
         threading.Thread(target=self._read, name="stream-reader", daemon=True).start()
 
-    def frames(self) -> Iterator[Frame]:
-        """Yield frames until the source is stopped, or raise what ended the stream."""
+    def frames(self) -> Iterator[tuple[Frame, list[Still]]]:
+        """Yield frames, with their stills, until told to stop. Raise what ended the stream."""
         while not self._context.stopping.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._frames or self._ending, timeout=0.2)
@@ -67,7 +68,8 @@ class _Connection:
     def _fill(self, video: Video) -> None:
         status, per_s = self._context.status, self._context.detector.frames_per_s
         start_s = float("inf")
-        for frame in sampled(video.frames(masks=self._context.masks, doze=True), per_s):
+        decoded = video.frames(masks=self._context.masks, doze=True)
+        for frame, stills in with_stills(decoded, per_s, self._context.segment_sink is not None):
             if self._closed:
                 return
             # The frame that was least delayed ties the stream's clock best to this machine's.
@@ -80,7 +82,7 @@ class _Connection:
                 raise UnavailableError(f"{video.name}: the stream fell {lag_s:.0f} s behind")
             with self._changed:
                 status.skipped_frames += full
-                self._frames.append(frame)
+                self._frames.append((frame, stills))
                 self._changed.notify()
 
 
@@ -100,19 +102,24 @@ def record_stream(context: SourceContext, health: StreamHealth) -> None:
 
 def _record_connection(context: SourceContext, health: StreamHealth) -> None:
     status, chooser = context.status, CropChooser(context.detector)
+    finder, filmer = context.load_finder(), Filmer(context.detector, chooser.name_of)
     connection = _Connection(context, health)
     try:
-        for frame in connection.frames():
+        for frame, stills in connection.frames():
             status.state, status.error = "recording", None
             health.analysed(frame)
-            _store(context, chooser.add(frame, context.load_finder().find(frame)))
+            seen = finder.find(frame)
+            _store(context, chooser.add(frame, seen))
+            context.store_video(filmer.add(frame, stills, finder.detected, seen))
             status.frames += 1
     except CrosscamError as error:
         context.report(str(error))
     finally:
         connection.close()
         health.disconnected()
-    _store(context, chooser.finish(context.load_finder().finish()))
+    last = finder.finish()
+    _store(context, chooser.finish(last))
+    context.store_video(filmer.finish(last))
 
 
 def _store(context: SourceContext, crops: list[Cut]) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
@@ -215,13 +215,16 @@ def is_video(path: Path) -> bool:
         return False
 
 
-def sampled(frames: Iterable[Frame], per_s: float) -> Iterator[Frame]:
-    """Yield the first frame of each 1/`per_s` seconds."""
-    latest = -1
-    for frame in frames:
-        if (slot := int(frame.offset_s * per_s + 1e-3)) > latest:
-            latest = slot
-            yield frame
+class Slots:
+    """Picks the first frame of each 1/`per_s` seconds."""
+
+    def __init__(self, per_s: float) -> None:
+        self._per_s, self._latest = per_s, -1
+
+    def opens(self, offset_s: float) -> bool:
+        """Return whether the next frame, which has this offset, is picked."""
+        before, self._latest = self._latest, int(offset_s * self._per_s + 1e-3)
+        return self._latest > before
 
 
 def _open(address: str, options: dict[str, str], timeout_s: float | None = None) -> Any:

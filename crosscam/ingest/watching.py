@@ -185,8 +185,10 @@ class FolderWatcher:
                 start_s=start.time_s,
                 masks=context.masks,
                 resume_after_s=enrolled.resume_after_s(self._saved(path, stamp).get("offset_s")),
+                filming=context.segment_sink is not None,
             ):
                 context.status.frames += 1
+                context.store_video(step.segments)
                 for refusal in context.store(enrolled.label(step.table)) if step.table else ():
                     context.refuse(self._name(path), refusal.reason)
                 if step.checkpoint:

@@ -25,6 +25,7 @@ def write_duties(
     expiry = Expiry(
         cameras_dir=folder.cameras_dir,
         retention_s=config.retention_s,
+        clips_s=config.clips_s,
         present=frozenset(folder.camera_dir(camera).name for camera in cameras),
     )
     for path in duties.glob(STREAM_FILES):

@@ -3,6 +3,7 @@
 A node's supervisor reads this, so it imports nothing large.
 """
 
+import math
 import os
 from pathlib import Path
 
@@ -14,11 +15,12 @@ STREAM_FILES = "streams-*.json"
 EXPIRY_FILE = "expiry.json"
 
 
-class Expiry(BaseModel):
-    """Where the node's galleries are, and how long they keep a sighting."""
+class Expiry(BaseModel, ser_json_inf_nan="constants"):
+    """Where the node's galleries are, and how long they keep sightings and clips."""
 
     cameras_dir: Path
     retention_s: float | None
+    clips_s: float = math.inf
     #: The folders of the cameras that are in the site.
     present: frozenset[str]
 

@@ -10,6 +10,9 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from crosscam.clips import room
+from crosscam.clips.segments import Segment
+from crosscam.clips.store import ClipStore
 from crosscam.errors import StorageFullError
 from crosscam.files import alone
 from crosscam.ingest.health import BEHIND_S
@@ -68,6 +71,9 @@ class _Recording:
         self._full, self._full_at, self._expired_at = False, -math.inf, -math.inf
         #: At least what the spool holds. It is measured only when it may be full.
         self._held_bytes = math.inf
+        self._clips = ClipStore(stream.camera_dir)
+        if stream.filming:
+            self._clips.begin()
         self._source = SourceRunner(
             stream.camera,
             stream.source,
@@ -75,6 +81,7 @@ class _Recording:
             sink=self._put,
             progress=notes,
             masks=stream.masks,
+            segment_sink=self._put_video if stream.filming else None,
         )
 
     def run(self, stopping: threading.Event) -> None:
@@ -94,17 +101,27 @@ class _Recording:
         checked = validate(table, camera=self._stream.camera)
         size = checked.table.nbytes
         # The gallery needs room to take all of it in, or the two would wait for each other.
-        disk = shutil.disk_usage(self._spool.folder).free - self._stream.min_free_bytes
-        room = min(self._stream.spool_bytes, disk)
-        if self._held_bytes + size > room:
+        if self._held_bytes + size > min(self._stream.spool_bytes, self._disk_bytes()):
             self._held_bytes = self._spool.size_bytes()
-        self._full = self._held_bytes + size > room
+            needed = min(self._held_bytes + size, self._stream.spool_bytes)
+            room.make_room(self._stream.camera_dir, self._stream.min_free_bytes + needed)
+        disk = self._disk_bytes()
+        most = min(self._stream.spool_bytes, disk)
+        self._full = self._held_bytes + size > most
         if self._full:
             self._full_at = time.monotonic()
-            raise StorageFullError("its disk is full" if room == disk else "its spool is full")
+            raise StorageFullError("its disk is full" if most == disk else "its spool is full")
         if len(checked.table):
             self._held_bytes += self._spool.put(checked.table, self._clock.now())
         return checked
+
+    def _disk_bytes(self) -> int:
+        return shutil.disk_usage(self._spool.folder).free - self._stream.min_free_bytes
+
+    def _put_video(self, segment: Segment) -> None:
+        """Clips need no gallery, so they go straight to their place."""
+        stream = self._stream
+        room.keep(self._clips, segment, stream.min_free_bytes, stream.max_bytes or math.inf)
 
     def _expire_when_due(self) -> None:
         retention_s = self._stream.retention_s or math.inf

@@ -30,6 +30,9 @@ class Stream(BaseModel, frozen=True):
     detector: DetectorConfig
     masks: Masks = ()
     retention_s: float | None
+    filming: bool = False
+    #: The size cap, which holds for the clips alone while no camera has the gallery open.
+    max_bytes: float | None = None
     spool_bytes: float
     min_free_bytes: int
 
@@ -46,6 +49,8 @@ class Stream(BaseModel, frozen=True):
             detector=settings.detector or site.detector,
             masks=settings.masks,
             retention_s=site.retention_s,
+            filming=site.clips is not None,
+            max_bytes=settings.max_size_mb and settings.max_size_mb * MB,
             spool_bytes=site.limits.spool_mb * MB,
             min_free_bytes=site.limits.min_free_disk_mb * MB,
         )

@@ -16,10 +16,11 @@ from crosscam.errors import InputError
 from crosscam.ingest.choosing import CropChooser
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.detectors import load_detector
+from crosscam.ingest.filming import with_stills
 from crosscam.ingest.frames import Frame
 from crosscam.ingest.snapshots import find_boxes
 from crosscam.ingest.tracking import TrackingFinder
-from crosscam.ingest.video import Video, sampled
+from crosscam.ingest.video import Video
 from tests.ingest.scenes import film
 
 
@@ -35,7 +36,7 @@ def test_distant_people_are_found_in_large_tall_and_wide_frames(shared, size):
     finder, chooser = TrackingFinder(load_detector(config), config), CropChooser(config)
     converters = {}
     with Video.open_file(path) as video:
-        for frame in islice(sampled(video.frames(), 5), 8):
+        for frame, _ in islice(with_stills(video.frames(), 5, filming=False), 8):
             canvas, corner = on_canvas(frame.pixels(), size)
             large = Frame(0, frame.offset_s, 0, av.VideoFrame.from_ndarray(canvas), converters)
             assert not chooser.add(large, finder.find(large))
