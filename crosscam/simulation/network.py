@@ -76,6 +76,10 @@ class Simulation:
                 columns["image"] = self._pool.take(walker % POOL)
             yield pa.table(columns)
 
+    def scene(self, camera: int) -> Scene:
+        """Return a camera's view, with the colours and the light that its crops have."""
+        return Scene(self._rng("camera", camera))
+
     def _add_hazards(self, start: float, end: float) -> None:
         scenario, count = self.scenario, int(hazards.SHARE * len(self._split))
         for hazard in sorted(scenario.hazards - {Hazard.UNEVEN}):

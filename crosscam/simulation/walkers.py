@@ -32,10 +32,15 @@ class Traffic:
 
 
 def walk(
-    streets: Streets, sightings: int, start: float, end: float, rng: np.random.Generator
+    streets: Streets,
+    sightings: int,
+    start: float,
+    end: float,
+    rng: np.random.Generator,
+    junctions: int | None = None,
 ) -> Traffic:
     """Return exactly `sightings` sightings of walkers who set out between two UTC times."""
-    junctions = min(JUNCTIONS_ON_A_TRIP, len(streets.names))
+    junctions = junctions or min(JUNCTIONS_ON_A_TRIP, len(streets.names))
     walkers = 20 + 2 * sightings // (junctions * SIGHTINGS_IN_A_VISIT)
     pace = PACE_M_S * rng.lognormal(0, 0.17, walkers)
     departure = _departures(walkers, start, end, rng)
