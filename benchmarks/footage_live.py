@@ -9,9 +9,10 @@ from crosscam.ingest.choosing import CropChooser
 from crosscam.ingest.config import DetectorConfig
 from crosscam.ingest.cuts import Cut
 from crosscam.ingest.detectors import load_detector
+from crosscam.ingest.filming import with_stills
 from crosscam.ingest.live_choosing import LiveChooser
 from crosscam.ingest.tracking import TrackingFinder
-from crosscam.ingest.video import Video, sampled
+from crosscam.ingest.video import Video
 
 CHOOSERS = {"A stream": LiveChooser, "A file": CropChooser}
 
@@ -27,7 +28,7 @@ def sightings_by_chooser(path: Path, models: Path) -> tuple[dict[str, list[dict[
         rows[name] += [vars(crop) | {"given_s": frame.offset_s} for crop in crops]
 
     with Video.open_file(path) as video:
-        for frame in sampled(video.frames(doze=True), config.frames_per_s):
+        for frame, _ in with_stills(video.frames(doze=True), config.frames_per_s, False):
             seen = finder.find(frame)
             for name, chooser in choosers.items():
                 note(name, chooser.add(frame, seen))

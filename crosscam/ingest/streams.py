@@ -7,12 +7,13 @@ from collections import deque
 from collections.abc import Iterator
 
 from crosscam.errors import CrosscamError, UnavailableError
-from crosscam.ingest.choosing import CropChooser, crops_table
+from crosscam.ingest.choosing import crops_table
 from crosscam.ingest.cuts import Cut
 from crosscam.ingest.dozing import LONGEST_DOZE_S
 from crosscam.ingest.filming import Filmer, Still, with_stills
 from crosscam.ingest.frames import Frame
 from crosscam.ingest.health import StreamHealth
+from crosscam.ingest.live_choosing import LiveChooser
 from crosscam.ingest.sources import BackOff, SourceContext
 from crosscam.ingest.video import Video
 
@@ -101,7 +102,7 @@ def record_stream(context: SourceContext, health: StreamHealth) -> None:
 
 
 def _record_connection(context: SourceContext, health: StreamHealth) -> None:
-    status, chooser = context.status, CropChooser(context.detector)
+    status, chooser = context.status, LiveChooser(context.detector)
     finder, filmer = context.load_finder(), Filmer(context.detector, chooser.name_of)
     connection = _Connection(context, health)
     try:

@@ -69,6 +69,17 @@ def test_a_killed_rtsp_server_is_reconnected_to(tmp_path, sink, detector, caplog
     assert PASSWORD not in f"{status} {caplog.text} {capfd.readouterr()}"
 
 
+def test_someone_is_stored_while_still_in_view(sink, detector, monkeypatch):
+    monkeypatch.setattr("crosscam.ingest.choosing.WINDOW_S", 3600)
+    with (
+        mjpeg_camera(lambda number: picture(min(number / 50, 2), [(0, GREEN)])) as place,
+        running(f"http://{place}/video", sink),
+    ):
+        wait_until(lambda: sink.rows)
+    assert len({row["track"] for row in sink.rows}) == 1
+    assert len({row["id"] for row in sink.rows}) == len(sink.rows)
+
+
 def test_a_slow_camera_skips_and_counts_frames(mjpeg, sink, detector, monkeypatch):
     monkeypatch.setattr(streams, "QUEUE_S", 0.08)
     let_go, detect = threading.Event(), detector.detect
