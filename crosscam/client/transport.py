@@ -2,7 +2,8 @@
 
 import ssl
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -36,6 +37,10 @@ _ERRORS = {
 def segment(name: str) -> str:
     """Return a name as one segment of a URL's path, whatever characters it holds."""
     return quote(name, safe="").replace(".", "%2E")
+
+
+def _given(params: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    return {key: value for key, value in (params or {}).items() if value is not None} or None
 
 
 @cache
@@ -115,11 +120,17 @@ class Transport:
         """
         repeatable = method != "POST" if repeatable is None else repeatable
         headers = self._headers | ({} if content is None else {"content-type": content_type})
-        query = {key: value for key, value in (params or {}).items() if value is not None}
         retries = self.retries
         while True:
             try:
-                response = self._send(method, path, content, headers, query)
+                with self._reaching():
+                    response = self._http.request(
+                        method,
+                        self.url + path,
+                        content=content,
+                        headers=headers,
+                        params=_given(params),
+                    )
                 if response.is_success or response.status_code in tolerated:
                     return response
                 raise refusal(response)
@@ -145,18 +156,27 @@ class Transport:
         response = self.request(method, path, content=content, params=params, repeatable=repeatable)
         return _adapter(reply).validate_json(response.content)  # type: ignore[arg-type]
 
-    def _send(
-        self,
-        method: str,
-        path: str,
-        content: bytes | None,
-        headers: dict[str, str],
-        query: dict[str, Any],
-    ) -> httpx.Response:
+    @contextmanager
+    def stream(
+        self, path: str, params: Mapping[str, Any], accept: str, silence_s: float
+    ) -> Iterator[httpx.Response]:
+        """Yield a successful response to one GET, whose body is read as it comes."""
+        headers, url = self._headers | {"accept": accept}, self.url + path
+        with (
+            self._reaching(),
+            self._http.stream(
+                "GET", url, headers=headers, params=_given(params), timeout=silence_s
+            ) as response,
+        ):
+            if not response.is_success:
+                response.read()
+                raise refusal(response)
+            yield response
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
         try:
-            return self._http.request(
-                method, self.url + path, content=content, headers=headers, params=query or None
-            )
+            yield
         except (httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
             raise errors.InputError(f"{self.url!r} is not a site's address: {error}") from error
         except httpx.TransportError as error:
