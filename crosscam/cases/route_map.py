@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
 
+from crosscam.cases.stops import Stop, stops_of
 from crosscam.client.case_models import Case
 
 _WIDTH, _MOST_HEIGHT, _MARGIN = 680, 620, 40
@@ -12,20 +12,6 @@ _WIDTH, _MOST_HEIGHT, _MARGIN = 680, 620, 40
 _CAMERAS_IN_VIEW = 30
 
 Point = tuple[float, float]
-
-
-@dataclass
-class Stop:
-    """The query, or a confirmed visit."""
-
-    #: "Q", or its place among the visits, as in the console.
-    mark: str
-    camera: str
-    time: datetime
-    #: The numbers that its matches have in the report.
-    matches: list[int] = field(default_factory=list)
-    #: None if its camera had no position.
-    at: Point | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +28,7 @@ class RouteMap:
 def route_map(case: Case) -> RouteMap | None:
     """Return None if no stop of the route has a position."""
     places: Mapping[str, Point] = {name: at for name, at in case.places.items() if at}
-    stops = _stops(case)
+    stops = stops_of(case)
     if not any(stop.camera in places for stop in stops):
         return None
     corners = []
@@ -75,14 +61,3 @@ def _span(route: list[Point], whole: list[Point], axis: int, zoom: float) -> tup
     first, last, low, high = min(own), max(own), min(every), max(every)
     length = max(last - first, (high - low) / max(zoom, 1))
     return min(max((first + last - length) / 2, low), high - length), length
-
-
-def _stops(case: Case) -> list[Stop]:
-    visits: dict[tuple[str, object], Stop] = {}
-    for number, match in enumerate(case.matches, start=1):
-        new = Stop(str(len(visits) + 1), match.camera, match.time)
-        visits.setdefault((match.camera, match.visit), new).matches.append(number)
-    stops = list(visits.values())
-    if case.query.camera and case.query.time:
-        stops.append(Stop("Q", case.query.camera, case.query.time))
-    return sorted(stops, key=lambda stop: stop.time)

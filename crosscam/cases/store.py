@@ -4,12 +4,37 @@ import sqlite3
 from collections.abc import Collection
 from contextlib import suppress
 
+from pydantic import BaseModel, Field
+
 from crosscam.access.roles import Role, User
 from crosscam.client.case_models import Case, CaseInfo
+from crosscam.client.models import Result
+from crosscam.client.wire import Image
 from crosscam.database import Database
 from crosscam.errors import ForbiddenError, NotFoundError, TooManyRequestsError
 
 MOST_CASES_FOR_A_USER = 1000
+
+
+class Resumption(BaseModel):
+    """What it takes to reopen a case, besides what users see of it."""
+
+    #: By the backbone's fingerprint, and then by visit, as little-endian float32.
+    embeddings: dict[str, dict[str, Image]] = {}
+    #: They show other people, so they are kept without their crops.
+    rejected: list[Result] = []
+
+
+class StoredCase(Case):
+    resumption: Resumption = Field(default_factory=Resumption)
+
+    @property
+    def info(self) -> CaseInfo:
+        return CaseInfo(**{name: getattr(self, name) for name in CaseInfo.model_fields})
+
+    @property
+    def shown(self) -> Case:
+        return Case(**{name: getattr(self, name) for name in Case.model_fields})
 
 
 class CaseStore:
@@ -18,31 +43,35 @@ class CaseStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, case: Case) -> CaseInfo:
+    def save(self, case: StoredCase) -> None:
         """Store a new case."""
-        info = CaseInfo(**{name: getattr(case, name) for name in CaseInfo.model_fields})
-        held = [(match.camera, match.id, match.time) for match in case.matches]
-        if (source := case.query.sighting) and (at := case.query.recorded_time or case.query.time):
-            held.append((source.camera, source.id, at))
         with self._database.transaction() as sql:
             owned = sql.execute("SELECT count(*) FROM cases WHERE owner = ?", (case.owner,))
             if owned.fetchone()[0] >= MOST_CASES_FOR_A_USER:
                 raise TooManyRequestsError(
                     f"a user keeps at most {MOST_CASES_FOR_A_USER} cases; delete some"
                 )
-            sql.execute(
-                "INSERT INTO cases VALUES (?, ?, ?)",
-                (case.case_id, case.owner, info.model_dump_json()),
-            )
-            sql.execute(
-                "INSERT INTO contents (case_id, json) VALUES (?, ?)",
-                (case.case_id, case.model_dump_json()),
-            )
-            sql.executemany(
-                "INSERT INTO held VALUES (?, ?, ?, ?)",
-                [(case.case_id, camera, name, time.timestamp()) for camera, name, time in held],
-            )
-        return info
+            info = case.info.model_dump_json()
+            sql.execute("INSERT INTO cases VALUES (?, ?, ?)", (case.case_id, case.owner, info))
+            _insert_contents(sql, case)
+
+    def replace(self, case: StoredCase) -> None:
+        """Store a change to a case that was read in the same `Database.writing`."""
+        with self._database.transaction() as sql:
+            info = case.info.model_dump_json()
+            sql.execute("UPDATE cases SET info = ? WHERE id = ?", (info, case.case_id))
+            for table in ("contents", "held"):
+                sql.execute(f"DELETE FROM {table} WHERE case_id = ?", (case.case_id,))
+            _insert_contents(sql, case)
+
+    def clip_hashes(self, case_id: str) -> set[str]:
+        """Return the clips that a case names: none, if there is no such case."""
+        query = (
+            "SELECT json_extract(value, '$.sha256')"
+            " FROM contents, json_each(contents.json, '$.clips') WHERE case_id = ?"
+        )
+        with self._database.transaction() as sql:
+            return {digest for (digest,) in sql.execute(query, (case_id,))}
 
     def visible(self, user: User) -> list[CaseInfo]:
         """Return the cases that a user may open, newest first."""
@@ -57,25 +86,17 @@ class CaseStore:
             return _find(sql, user, case_id)
         return None
 
-    def read(self, user: User, case_id: str) -> Case:
+    def read(self, user: User, case_id: str) -> StoredCase:
         """Return a case with its crops."""
         with self._database.transaction() as sql:
             info = _find(sql, user, case_id)
             row = sql.execute("SELECT json FROM contents WHERE case_id = ?", (case_id,)).fetchone()
-        return Case.model_validate_json(row[0]).model_copy(update=dict(info))
-
-    def share(self, user: User, case_id: str, names: Collection[str]) -> CaseInfo:
-        """Set who, besides its owner, may open a case."""
-        with self._database.transaction() as sql:
-            info = _find_own(sql, user, case_id)
-            info.shared_with = sorted(set(names))
-            sql.execute("UPDATE cases SET info = ? WHERE id = ?", (info.model_dump_json(), case_id))
-        return info
+        return StoredCase.model_validate_json(row[0]).model_copy(update=dict(info))
 
     def delete(self, user: User, case_id: str) -> None:
         """Delete a case, leaving its crops in none of the store's files."""
         with self._database.transaction() as sql:
-            _find_own(sql, user, case_id)
+            require_owner(user, _find(sql, user, case_id), "delete this case")
             sql.execute("DELETE FROM cases WHERE id = ?", (case_id,))
         self._database.scrub()
 
@@ -108,8 +129,19 @@ def _find(sql: sqlite3.Connection, user: User, case_id: str) -> CaseInfo:
     return info
 
 
-def _find_own(sql: sqlite3.Connection, user: User, case_id: str) -> CaseInfo:
-    info = _find(sql, user, case_id)
-    if user.name != info.owner and user.role is not Role.ADMIN:
-        raise ForbiddenError(f"only {info.owner} or an admin may change this case")
-    return info
+def require_owner(user: User, case: CaseInfo, action: str) -> None:
+    if user.name != case.owner and user.role is not Role.ADMIN:
+        raise ForbiddenError(f"only {case.owner} or an admin may {action}")
+
+
+def _insert_contents(sql: sqlite3.Connection, case: StoredCase) -> None:
+    held = [(match.camera, match.id, match.time) for match in case.matches]
+    if (source := case.query.sighting) and (at := case.query.recorded_time or case.query.time):
+        held.append((source.camera, source.id, at))
+    sql.execute(
+        "INSERT INTO contents (case_id, json) VALUES (?, ?)", (case.case_id, case.model_dump_json())
+    )
+    sql.executemany(
+        "INSERT INTO held VALUES (?, ?, ?, ?)",
+        [(case.case_id, camera, name, time.timestamp()) for camera, name, time in held],
+    )

@@ -4,7 +4,7 @@ from crosscam.backbones import load_backbone
 from crosscam.cloud.audit_reading import AuditReader
 from crosscam.cloud.camera_settings import CameraSettingsEditor
 from crosscam.cloud.cameras import Cameras
-from crosscam.cloud.cases import Cases
+from crosscam.cloud.cases.showing import Cases
 from crosscam.cloud.clips import Clips
 from crosscam.cloud.erasing import Erasing
 from crosscam.cloud.hosts import Hosts
@@ -38,7 +38,7 @@ class Cloud:
         self.searches = Searches(stores, network, self.models)
         self.erasing = Erasing(stores, network, self.searches)
         self.clips = Clips(stores, network, self.erasing)
-        self.cases = Cases(stores, network, self.searches, self.overview)
+        self.cases = Cases(stores, network, self.models, self.searches, self.clips)
         self.recordings = Recordings(stores, network, self.erasing)
         self.playback = Playback(network)
         self.users = Users(stores)

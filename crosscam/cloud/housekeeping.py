@@ -55,6 +55,7 @@ class Housekeeper:
             # A backup that kept deleted rows in a log may have let go of it by now.
             for store in (stores.searches, stores.confirmations, stores.database):
                 store.scrub()
+        stores.case_clips.sweep(stores.cases.clip_hashes)
 
     def deliver_erasures(self) -> None:
         """Pass on the erasures that a camera, or the cloud's own stores, have not carried out."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from crosscam import reserve
 from crosscam.camera.messages import CameraStatus
+from crosscam.cases.signing import SigningKey
 from crosscam.client.site_models import Condition, ConditionKind
 from crosscam.config import MB, SiteConfig
 from crosscam.ingest.status import FAULTS, Fault
@@ -87,6 +88,8 @@ def _of_reserve(folder: SiteFolder, config: SiteConfig) -> Iterator[Condition]:
 def _of_files(folder: SiteFolder) -> Iterator[Condition]:
     for marker in sorted(folder.cloud_dir.glob("*.broken")):
         yield Condition(kind="damaged", subject=marker.stem, message=marker.read_text())
+    if problem := SigningKey(folder.cloud_dir).problem():
+        yield Condition(kind="damaged", subject="signing key", message=problem)
     for marker in sorted(folder.cloud_dir.glob("*.damaged")):
         message = (
             f"the store of {marker.stem} was damaged, and an empty one has taken its place;"

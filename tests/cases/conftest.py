@@ -4,10 +4,13 @@ from datetime import UTC, datetime
 import pytest
 from PIL import Image
 
-from crosscam.client.case_models import Case
+from crosscam.cases.store import StoredCase
 from crosscam.client.models import Cost, Result
 from crosscam.client.open_search_models import QueryInfo
 from crosscam.client.wire import SightingRef
+from crosscam.site_file import create_site
+from crosscam.site_folder import SiteFolder
+from tests.local_site import LocalSite
 
 NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)
 
@@ -29,7 +32,7 @@ def make_case():
             image=picture("red"),
         )
         source = SightingRef(camera="door", id="q")
-        return Case(
+        return StoredCase(
             **dict.fromkeys(["title", "note", "reason", "site"], text),
             case_id=case_id,
             owner="ann",
@@ -59,3 +62,20 @@ def make_case():
         )
 
     return make
+
+
+@pytest.fixture
+def open_site(tmp_path):
+    """`open_site(**settings)` serves a site that keeps clips. The clock of `yard` is 90 s ahead."""
+    folder = SiteFolder(tmp_path / "site")
+    cameras = {"door": {"position": [0, 0]}, "yard": {"position": [30, 10], "clock_offset_s": 90}}
+    settings = {"retention": "30 days", "clips": "7 days", "zone": "Europe/Berlin"}
+    limits = {"requests_per_s": 100_000, "reserve_mb": 16}
+    create_site(folder, settings | {"backbone": "colour", "cameras": cameras, "limits": limits})
+    return lambda **changes: LocalSite(folder, None, **changes)
+
+
+@pytest.fixture
+def filmed(open_site):
+    with open_site() as site:
+        yield site

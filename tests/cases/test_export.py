@@ -6,12 +6,15 @@ import zipfile
 from html.parser import HTMLParser
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from crosscam.cases.export import export_zip
+from crosscam.cases.export import write_export
 
 
 def unpack(case):
-    archive = zipfile.ZipFile(io.BytesIO(export_zip(case, "bob")))
+    file, key = io.BytesIO(), Ed25519PrivateKey.generate()
+    write_export(file, case, exported_by="bob", key=key, read_clip=None, scratch=None, blur=True)
+    archive = zipfile.ZipFile(file)
     files = {name: archive.read(name) for name in archive.namelist()}
     return files, list(csv.DictReader(io.StringIO(files["matches.csv"].decode("utf-8-sig"))))
 
@@ -27,6 +30,7 @@ def parse(report):
 def test_the_zip_holds_crops_times_versions_and_hashes(make_case):
     case = make_case()
     files, (row,) = unpack(case)
+    del files["SHA256SUMS.sig"]
     sums = dict(line.split()[::-1] for line in files.pop("SHA256SUMS").decode().splitlines())
     assert sums == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     record = json.loads(files["case.json"])

@@ -29,7 +29,7 @@ def test_a_share_needs_every_camera_and_gives_no_right_to_delete(tmp_path, make_
     store.save(make_case())
     bob = User(name="bob", role="operator", cameras={"gate", "door"})
     assert store.visible(bob) == []
-    store.share(ANN, "one", ["bob"])
+    store.replace(make_case().model_copy(update={"shared_with": ["bob"]}))
     assert store.read(bob, "one").shared_with == ["bob"]
     with pytest.raises(ForbiddenError):
         store.delete(bob, "one")
@@ -40,7 +40,8 @@ def test_a_share_needs_every_camera_and_gives_no_right_to_delete(tmp_path, make_
 
 def test_holding_finds_matches_and_the_querys_own_crop(tmp_path, make_case):
     store = CaseStore(open_site_database(tmp_path))
-    noon = store.save(make_case("gate", "one")).saved.timestamp()
+    noon = make_case().saved.timestamp()
+    store.save(make_case("gate", "one"))
     store.save(make_case("yard", "two"))
     assert store.holding("gate", ["gate"]) == store.holding("gate", None, noon, noon) == ["one"]
     assert store.holding("door", ["q"]) == ["one", "two"]

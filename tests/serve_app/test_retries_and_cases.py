@@ -13,7 +13,8 @@ from crosscam.client.models import Answers
 from crosscam.client.site_models import EraseRequest
 from crosscam.errors import ConflictError, InputError
 from crosscam.search.state import SearchState
-from tests.local_site import stored_request
+from crosscam.sightings import Ref
+from tests.local_site import photo_request, stored_request
 
 
 def report_of(client, case_id):
@@ -126,3 +127,22 @@ def test_with_no_detector_files_there_are_no_boxes_and_no_download(local, tmp_pa
     monkeypatch.delattr("crosscam.backbones.zoo._download")
     photo = {"image": base64.b64encode(local.truth.photos["image"][0].as_py()).decode()}
     assert local.http.post("/v1/photos/boxes", json=photo).json() == {"boxes": None}
+
+
+def test_visits_that_their_cameras_have_dropped_still_guide_a_reopened_case(local):
+    def trail(search_id):
+        state = SearchState.from_bytes(local.stores.searches.get(search_id).state)
+        return {(each.camera, each.key): each.vector.astype(float) for each in state.trail}
+
+    client = local.admin
+    first = client.search(photo_request(local.truth, budget=3))
+    match = first.results[-1]
+    client.answer(first.search_id, Answers(confirm=[match.ref]))
+    case_id, name = client.save_case(first.search_id, "Old").case_id, Ref.of(match.camera, match.id)
+    stored = trail(client.reopen_case(case_id).search_id)[name]
+    span = timedelta(minutes=1)
+    client.erase(EraseRequest(camera=match.camera, start=match.time - span, end=match.time + span))
+    reply = client.reopen_case(case_id)
+    assert reply.results[0].probability is not None
+    client.next_round(reply, refresh=True)
+    assert trail(reply.search_id)[name] @ stored > 0.8

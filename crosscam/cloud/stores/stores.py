@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 
 from crosscam.access.audit import AuditLog
 from crosscam.access.users import UserStore
+from crosscam.cases.clip_files import ClipFiles
+from crosscam.cases.signing import SigningKey
 from crosscam.cases.store import CaseStore
 from crosscam.cloud.stores.confirmations import Confirmations
 from crosscam.cloud.stores.erasures import ErasureLedger
@@ -31,8 +33,8 @@ _RUN = "run"
 class Stores:
     """One process's connections.
 
-    `users`, `cases`, `audit` and `plan` share `database`, and may be used at any time. The others
-    are separate files, and are used only in a `turn`.
+    `users`, `cases`, `audit` and `plan` share `database`, and may be used at any time, as may
+    `case_clips` and `signing_key`. The others are separate files, and are used only in a `turn`.
     """
 
     def __init__(self, folder: SiteFolder) -> None:
@@ -40,8 +42,10 @@ class Stores:
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._unflushed_bytes = 0
         self.reserve = Reserve(self._folder)
+        self.case_clips, self.signing_key = ClipFiles(self._folder), SigningKey(self._folder)
         with self.turn():
             self.reserve.make_room()
+            self.signing_key.establish()
             self.database = open_site_database(self._folder)
             self.users = UserStore(self.database)
             self.cases = CaseStore(self.database)

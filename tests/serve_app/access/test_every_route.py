@@ -52,6 +52,12 @@ ROUTES = {
     "DELETE /v1/cases/{case_id}": (OPERATOR, 404),
     "GET /v1/cases/{case_id}/export": (OPERATOR, 404),
     "PUT /v1/cases/{case_id}/shares": (OPERATOR, 404),
+    "GET /v1/cases/{case_id}/clip": (OPERATOR, 404),
+    "POST /v1/cases/{case_id}/searches": (OPERATOR, 404),
+    "POST /v1/cases/{case_id}/matches": (OPERATOR, 404),
+    "POST /v1/cases/{case_id}/fetch": (OPERATOR, 404),
+    "PUT /v1/cases/{case_id}/notes": (OPERATOR, 404),
+    "GET /v1/cases/key": (OPERATOR, 200),
     "PUT /v1/model": (ADMIN, 403),
     "DELETE /v1/model": (ADMIN, 403),
     "POST /v1/model/fit": (ADMIN, 403),
@@ -133,6 +139,9 @@ def test_no_route_shows_a_limited_user_another_camera(local, others):
         "PUT /v1/searches/{search_id}/shares": {"users": []},
         "POST /v1/cases": {"search_id": others.names["search_id"], "title": "Mine"},
         "PUT /v1/cases/{case_id}/shares": {"users": []},
+        "POST /v1/cases/{case_id}/searches": {},
+        "POST /v1/cases/{case_id}/matches": {"search_id": others.names["search_id"]},
+        "PUT /v1/cases/{case_id}/notes": {"visit": "query", "text": ""},
     }
     secrets = [*others.hidden, *others.names.values()]
     for route, (_, status) in ROUTES.items():

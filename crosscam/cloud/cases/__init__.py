@@ -1,0 +1,1 @@
+"""Cases as a service: saving, changing, reopening and exporting them."""
