@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,8 +13,11 @@ from functools import partial
 from pathlib import Path
 
 from actors.nodes import Nodes
+from cluster.clip_backups import back_up_clips, restore_clips
 from cluster.nodes import nodes_of
 from crosscam import reserve, site_database
+from crosscam.clips import checking
+from crosscam.clips.store import ClipStore
 from crosscam.config import CameraConfig, SiteConfig
 from crosscam.database_files import has_content, install, partial_of, require_content, start_partial
 from crosscam.errors import ConflictError, DamagedError, InputError, UnavailableError
@@ -48,7 +52,11 @@ class Restored:
 
 
 def back_up(
-    site: SiteFolder, destination: Path, address: str | None, camera_done: Callable[[], None]
+    site: SiteFolder,
+    destination: Path,
+    address: str | None,
+    camera_done: Callable[[], None],
+    clips: bool = False,
 ) -> list[str]:
     """Copy a site, running or not, to a new folder.
 
@@ -64,7 +72,10 @@ def back_up(
     try:
         with nodes_of(config, address) as nodes:
             for name, camera in _within_reach(site, config, nodes).items():
-                _fetch(nodes, camera.node, site.gallery_file(name), copy.gallery_file(name))
+                files, began = (site.gallery_file(name), copy.gallery_file(name)), time.time()
+                _fetch(nodes, camera.node, *files)
+                if clips and files[1].exists():
+                    back_up_clips(nodes, camera.node, *files, began)
                 camera_done()
         # After the galleries, so that the list of erasures is no older than any of them.
         for made in site.cloud_dir.glob("*.made"):
@@ -112,6 +123,7 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
                 for number, chunk in enumerate(_chunks(source)):
                     nodes.run(camera.node, partial(_append, partial_of(target), chunk, number == 0))
                 nodes.run(camera.node, partial(_install_gallery, target))
+                restore_clips(nodes, camera.node, source, target)
                 outcome.restored.append(name)
     return outcome
 
@@ -119,6 +131,7 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
 def _install_gallery(path: Path) -> None:
     """The node's keeper may be expiring the gallery that this replaces."""
     with using(path.parent):
+        checking.doubt(ClipStore(path.parent))
         index_files.delete(path)
         install(path)
 

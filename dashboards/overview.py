@@ -8,7 +8,11 @@ from dashboards.queries import increase, mean, quantiles, rate
 
 def overview() -> Dashboard:
     """Return the view of the whole site."""
-    sent = f"(sum({increase('search_bytes_total')}) + sum({increase('fit_bytes_total')}))"
+    played = 'clip_bytes_total{direction="up"}'
+    totals = (
+        f"sum({increase(name)})" for name in ("search_bytes_total", "fit_bytes_total", played)
+    )
+    sent = f"({' + '.join(totals)})"
     recorded = f"sum({increase('camera_ingested_bytes_total')})"
     rows: dict[str, list] = {
         "In the chosen time": [
@@ -29,8 +33,8 @@ def overview() -> Dashboard:
             ),
             number(
                 "Bytes saved",
-                "Bytes of the crops ingested, less the bytes that searches and fits moved. "
-                "Negative when searching cost more than uploading everything.",
+                "Bytes of the crops ingested, less the bytes that searches, fits and played clips "
+                "moved. Negative when searching cost more than uploading everything.",
                 "decbytes",
                 f"{recorded} - {sent}",
             ),

@@ -35,6 +35,9 @@ class CameraClips:
         if self._period_s:
             with suppress(OSError):  # On a full disk, `add` tries again.
                 self._store.begin()
+        if not len(gallery.index):  # It may have taken the place of one that was lost.
+            with suppress(StorageFullError):
+                checking.doubt(self._store)
 
     def add(self, segment: Segment) -> bool:
         """Store a segment of a recording. Return False if it is there already, or is erased."""

@@ -50,6 +50,12 @@ def _of_recording(camera: CameraStatus) -> Iterator[Condition]:
             " recording: make room on its disk, or raise limits.spool_mb"
         )
         yield Condition(kind="spool_full", subject=camera.name, message=message)
+    if camera.clips_dropped:
+        message = (
+            f"the disk of {camera.name} was short of room within the last hour, which cost it"
+            " clips: make room, or shorten `clips`"
+        )
+        yield Condition(kind="clips_dropped", subject=camera.name, message=message)
     if camera.recorder_down:
         message = f"nothing records the stream of {camera.name}: its node's log says why"
         yield Condition(kind="recorder_down", subject=camera.name, message=message)

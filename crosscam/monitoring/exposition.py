@@ -26,6 +26,7 @@ _GAUGES: dict[str, tuple[str, Reading]] = {
         "When the latest sighting was stored.",
         lambda camera: camera.last_arrival,
     ),
+    "clip_bytes": ("Bytes of the clips that it keeps.", lambda camera: camera.clip_bytes or None),
     "recording": ("1 while the camera's source delivers.", lambda camera: camera.recording),
 }
 _COUNTERS: dict[str, tuple[str, Reading]] = {

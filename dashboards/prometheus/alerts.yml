@@ -126,6 +126,12 @@ groups:
         annotations:
           summary: The spool of {{ $labels.subject }} was full, and its recording has a gap.
 
+      - alert: ClipsDropped
+        expr: max by (subject) (crosscam_condition{kind="clips_dropped"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The disk of {{ $labels.subject }} is short of room, and it is losing clips.
+
       - alert: RecorderDown
         expr: max by (subject) (crosscam_condition{kind="recorder_down"}) == 1
         labels: {severity: critical}

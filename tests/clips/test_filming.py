@@ -67,7 +67,7 @@ def test_ingest_keeps_each_visit_with_a_margin_and_nothing_else(
     assert (store.usage(), footage.read_bytes()) == (size, before)
 
 
-def test_a_companion_is_among_the_others(site, ingest, tmp_path):
+def test_a_companion_is_among_the_others(local, ingest, tmp_path):
     footage = film(tmp_path / "a.mp4", [(1, RED), (2, GREEN)], 6)
     lines = [
         f"{frame + 1},{track},{10 + int((frame / 10 - track) * 36)},30,30,80,1"
@@ -77,7 +77,7 @@ def test_a_companion_is_among_the_others(site, ingest, tmp_path):
     (tmp_path / "a.txt").write_text("\n".join(lines))
     assert ingest(footage, "--camera", "a", "--start", START, "--tracks", "a.txt")[0] == 0
 
-    clip = site.admin.clip("a", sighting_of(site, RED).id)
+    clip = local.admin.clip("a", sighting_of(local, RED).id)
     (frame,) = (each for each in clip.frames if each.at_s == 3)
     assert (frame.subject, frame.others) == ((82, 30, 112, 110), [(46, 30, 76, 110)])
 

@@ -27,11 +27,11 @@ def test_a_clip_is_an_mp4_with_each_frame_s_time_and_boxes(open_site):
         assert len(frame.others) == (frame.subject is not None)
 
 
-def test_a_long_visit_is_played_in_parts_that_join_up(site):
-    visit = store_visit(site, "a", START_S, seconds=130, size=(64, 48))
-    middle = site.admin.clip("a", visit.ids[1])
+def test_a_long_visit_is_played_in_parts_that_join_up(local):
+    visit = store_visit(local, "a", START_S, seconds=130, size=(64, 48))
+    middle = local.admin.clip("a", visit.ids[1])
     first, last = (
-        site.admin.clip("a", visit.ids[1], start=s) for s in (middle.earlier, middle.later)
+        local.admin.clip("a", visit.ids[1], start=s) for s in (middle.earlier, middle.later)
     )
 
     assert (first.earlier, first.later, last.later) == (None, middle.start, None)
@@ -39,24 +39,24 @@ def test_a_long_visit_is_played_in_parts_that_join_up(site):
     assert [len(each.frames) for each in (first, middle, last)] == [600, 600, 141]
 
 
-def test_a_viewing_is_audited_counted_and_held_to_the_user_s_cameras(site):
-    visit = store_visit(site, "a", START_S)
+def test_a_viewing_is_audited_counted_and_held_to_the_user_s_cameras(local):
+    visit = store_visit(local, "a", START_S)
     with pytest.raises(NotFoundError, match="no camera 'a'"):
-        site.user("bob", cameras=["b"]).clip("a", visit.ids[0])
-    clip = site.user("ann", cameras=["a"]).clip("a", visit.ids[0])
+        local.user("bob", cameras=["b"]).clip("a", visit.ids[0])
+    clip = local.user("ann", cameras=["a"]).clip("a", visit.ids[0])
 
-    (entry,) = (each for each in site.admin.audit_entries() if each.action == "view clip")
+    (entry,) = (each for each in local.admin.audit_entries() if each.action == "view clip")
     assert (entry.user, entry.details["sighting"]) == ("ann", visit.ids[0])
-    metrics = site.http.get("/metrics").text
+    metrics = local.http.get("/metrics").text
     assert f'crosscam_clip_bytes_total{{direction="up"}} {len(clip.video)}.0' in metrics
 
 
-def test_a_visit_without_video_says_why(site):
-    visit = store_visit(site, "a", START_S, video=False)
+def test_a_visit_without_video_says_why(local):
+    visit = store_visit(local, "a", START_S, video=False)
     with pytest.raises(NotFoundError, match="no video of this visit"):
-        site.admin.clip("a", visit.ids[0])
+        local.admin.clip("a", visit.ids[0])
     with pytest.raises(NotFoundError, match="no sighting"):
-        site.admin.clip("a", "unknown")
+        local.admin.clip("a", "unknown")
 
 
 def test_a_site_without_the_setting_takes_no_video(open_site):

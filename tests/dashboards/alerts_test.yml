@@ -82,6 +82,7 @@ tests:
       - {series: 'crosscam_condition{kind="reserve_low", subject="x6"}', values: 1 1 stale}
       - {series: 'crosscam_condition{kind="spool_full", subject="x7"}', values: 1 1 stale}
       - {series: 'crosscam_condition{kind="recorder_down", subject="x8"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="clips_dropped", subject="c1"}', values: 1 1 stale}
     alert_rule_test:
       - {alertname: FilesSetAside, eval_time: 3m}
       - alertname: FilesSetAside
@@ -139,6 +140,13 @@ tests:
           - exp_labels: {severity: critical, subject: x7}
             exp_annotations:
               summary: The spool of x7 was full, and its recording has a gap.
+      - {alertname: ClipsDropped, eval_time: 3m}
+      - alertname: ClipsDropped
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, subject: c1}
+            exp_annotations:
+              summary: The disk of c1 is short of room, and it is losing clips.
       - {alertname: RecorderDown, eval_time: 3m}
       - alertname: RecorderDown
         eval_time: 1m
