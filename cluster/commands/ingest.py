@@ -112,8 +112,8 @@ def ingest(
 ) -> None:
     """Add sightings to a running site. Giving the same input again adds nothing.
 
-    Video is analysed on this machine, and only crops are sent. If some rows or files are refused,
-    the others are still stored, and the exit status is 1.
+    Video is analysed on this machine. Crops are sent, and clips if the site keeps them. If some
+    rows or files are refused, the others are still stored, and the exit status is 1.
     """
     from cluster.commands._ingesting import Ingest
 
