@@ -30,7 +30,7 @@ class CameraActor:
         # A search takes the interpreter back from an ingest after every array operation.
         sys.setswitchinterval(0.0005)
         self._lock, self._head = threading.Lock(), Head()
-        self._host = CameraHost(name, self._head.model_unless)
+        self._host = CameraHost(name, self._head.model_unless, self._head.call)
         self._host.configure(roster := self._head.roster())
         if roster.sockets:
             listen(roster.sockets / name, self._answer, _THREADS["search"])

@@ -1,4 +1,4 @@
-"""The cloud actor: it keeps house, and hands what the head publishes to the other nodes."""
+"""The cloud actor: it keeps house, runs the follows, and hands out what the head publishes."""
 
 import threading
 from typing import Any
@@ -17,7 +17,8 @@ class CloudActor(Publisher):
 
     def __init__(self, folder: SiteFolder) -> None:
         super().__init__(folder)
-        threading.Thread(target=keep_house, args=(RayHosts(folder),), daemon=True).start()
+        arguments = (RayHosts(folder), self._calls)
+        threading.Thread(target=keep_house, args=arguments, daemon=True).start()
 
 
 def start_cloud_actor(folder: SiteFolder, resources: dict[str, float]) -> "ActorProxy[CloudActor]":

@@ -11,6 +11,7 @@ from typing import Any
 import ray
 
 from actors.calls import Call, Carrier, RayCalls
+from actors.head import CALL_OVERHEAD_BYTES, REPLY_OVERHEAD_BYTES
 from actors.nodes import Nodes, Value, on_node
 from actors.sockets import SocketCalls
 from crosscam.camera.messages import Answer
@@ -21,9 +22,6 @@ from crosscam.errors import CrosscamError, UnavailableError
 from crosscam.search.protocol import Lane, Reply, Request
 from crosscam.site_folder import SiteFolder
 
-#: What Ray, gRPC and TCP add to each call and to each reply; the cluster test checks the sums.
-CALL_OVERHEAD_BYTES = 900
-REPLY_OVERHEAD_BYTES = 500
 #: How finely the wait for each host is measured.
 _TICK_S = 0.05
 

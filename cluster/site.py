@@ -130,7 +130,7 @@ def running_site(
         listener.listen(BACKLOG)
         stack.enter_context(offering(listener, handover := session / "sockets" / "site"))
         deploy(folder, server, handover)
-        url = _url(server)
+        url = server.url
         write_whole(folder.url_file, f"{url}\n".encode(), durable=False)
         yield RunningSite(url, supervisor, session)
 
@@ -196,8 +196,3 @@ def _bound(host: str, port: int) -> socket.socket:
             f"cannot listen on {host} port {port} ({error}); choose another with --port"
         ) from None
     return listener
-
-
-def _url(server: ServerConfig) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.host, server.host)
-    return f"http{'s' if server.tls else ''}://{f'[{host}]' if ':' in host else host}:{server.port}"

@@ -18,6 +18,7 @@ from pydantic import (
 
 from crosscam.access.limits import RequestLimits
 from crosscam.backbones.config import DEFAULT_INTEL_NAME, BackboneConfig
+from crosscam.following.config import FollowConfig
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.masks import Masks
 from crosscam.playback import check_template
@@ -148,6 +149,12 @@ class ServerConfig(Settings):
     #: The owner's statement that a proxy in front of the site provides TLS.
     behind_tls_proxy: bool = False
 
+    @property
+    def url(self) -> str:
+        """The site's address, as the head reaches it."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http{'s' if self.tls else ''}://{f'[{host}]' if ':' in host else host}:{self.port}"
+
     @model_validator(mode="after")
     def _check_exposure(self) -> Self:
         loopback = self.host == "localhost" or ipaddress.ip_address(self.host).is_loopback
@@ -192,6 +199,7 @@ class SiteConfig(Settings):
     cameras: dict[CameraName, CameraConfig] = Field(default={}, max_length=MAX_CAMERAS)
     cameras_per_actor: int = Field(default=1, ge=1)
     search: SearchConfig = SearchConfig()
+    follow: FollowConfig = FollowConfig()
     fitting: FittingConfig = FittingConfig()
     server: ServerConfig = ServerConfig()
     limits: Limits = Limits()

@@ -14,6 +14,7 @@ from serve_app import (
     case_routes,
     clip_routes,
     console,
+    follow_routes,
     model_routes,
     photo_routes,
     recording_routes,
@@ -23,10 +24,12 @@ from serve_app import (
 )
 from serve_app.access import session_routes, user_routes
 from serve_app.access.gate import Gate
+from serve_app.alert_stream import Streams
 from serve_app.problems import RESPONSES, handle_errors
 
 _ROUTES = (
     search_routes,
+    follow_routes,
     photo_routes,
     camera_routes,
     recording_routes,
@@ -55,7 +58,7 @@ def create_app(cloud: Cloud) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.cloud = cloud
+    app.state.cloud, app.state.streams = cloud, Streams()
     handle_errors(app)
     for routes in _ROUTES:
         app.include_router(routes.router)

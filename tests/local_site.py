@@ -9,6 +9,7 @@ from crosscam.client.client import Client
 from crosscam.client.models import SearchRequest
 from crosscam.client.wire import SightingRef
 from crosscam.cloud.cloud import Cloud
+from crosscam.cloud.follows.follower import Follower
 from crosscam.cloud.hosts import LocalHosts
 from crosscam.cloud.housekeeping import Housekeeper
 from crosscam.cloud.stores.stores import Stores
@@ -30,6 +31,7 @@ class LocalSite(ExitStack):
         self.cloud = Cloud(self.hosts)
         self.network, self.stores = self.cloud.network, self.cloud.stores
         self.housekeeper = Housekeeper(self.cloud)
+        self.follower = Follower(self.cloud, self.hosts.calls)
         self.token = folder.token_file.read_text().strip()
         self.http = self.replica(self.cloud)
         self.admin = self.client()
@@ -62,6 +64,7 @@ class LocalSite(ExitStack):
         self.cloud = self.http.app.state.cloud = Cloud(self.hosts)
         self.network, self.stores = self.cloud.network, self.cloud.stores
         self.housekeeper = Housekeeper(self.cloud)
+        self.follower = Follower(self.cloud, self.hosts.calls)
 
 
 def photo_request(truth, number=0, **fields):

@@ -55,6 +55,12 @@ class UserStore:
             ).fetchone()
         return row and _user(row[0])
 
+    def named(self, name: str) -> User | None:
+        """Return a user, unless they have been removed."""
+        with self._database.transaction() as sql:
+            row = sql.execute("SELECT record FROM users WHERE name = ?", (name,)).fetchone()
+        return _user(row[0]) if row and row[0] else None
+
     def accounts(self) -> list[Account]:
         """Return the users in order of name."""
         with self._database.transaction() as sql:

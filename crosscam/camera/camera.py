@@ -6,6 +6,7 @@ import secrets
 import shutil
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -30,6 +31,7 @@ from crosscam.recording.spool import Spool
 from crosscam.recording.streams import Stream
 from crosscam.records.added import Added
 from crosscam.records.digests import row_digests
+from crosscam.records.schema import seconds
 from crosscam.records.validation import Checked, validate
 from crosscam.retention import Uptime
 from crosscam.sightings import sighting_keys
@@ -55,8 +57,13 @@ class Camera:
         site: SiteConfig,
         backbone: Backbone,
         expiry_due: threading.Event | None = None,
+        stored: Callable[[str, float, float], None] | None = None,
     ) -> None:
-        """It sets `expiry_due` when its owner should call `expire` ahead of time."""
+        """It sets `expiry_due` when its owner should call `expire` ahead of time.
+
+        It calls `stored` with its name, and the first and last time, after each new batch.
+        """
+        self._stored = stored
         self._expiry_due = expiry_due or threading.Event()
         self.name = name
         self.settings = site.cameras[name]
@@ -105,6 +112,9 @@ class Camera:
         checked = embed_table(checked, self._backbone)
         digests = [digest_of[row] for row in checked.rows.tolist()]
         after, crop_bytes = self.gallery.add(checked.table, digests, age_s)
+        if after.fresh and self._stored:
+            times = seconds(checked.table)[after.fresh] - self.settings.clock_offset_s
+            self._stored(self.name, times.min(), times.max())
         self._ingested += len(after.fresh)
         self._ingested_crop_bytes += crop_bytes
         self.clips.trim()

@@ -5,7 +5,7 @@ import logging
 import resource
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import Any
 
@@ -19,6 +19,8 @@ from crosscam.camera.roster import Roster
 from crosscam.camera.site_models import FetchModel, SiteModels
 from crosscam.camera.uplink import uplink_delay_s
 from crosscam.errors import CrosscamError, DamagedError, UnavailableError
+from crosscam.following.messages import Keep
+from crosscam.following.watcher import CallCloud, Watcher
 from crosscam.gallery.durable import DurableGallery
 from crosscam.search.messages import Describe
 from crosscam.search.protocol import Reply, Request, StaleModelError
@@ -33,7 +35,7 @@ log = logging.getLogger(__name__)
 class CameraHost:
     """Thread-safe. A camera that cannot be opened is down, and the others work on."""
 
-    def __init__(self, name: str, fetch_model: FetchModel) -> None:
+    def __init__(self, name: str, fetch_model: FetchModel, call_cloud: CallCloud) -> None:
         # Each gallery keeps nine files open.
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**20), most_files))
@@ -46,6 +48,7 @@ class CameraHost:
         self._backbone: Backbone | None = None
         self._lock = threading.RLock()
         self._models = SiteModels(self._bidder, fetch_model)
+        self._watcher = Watcher(name, self._galleries, self._bidder, call_cloud)
         self._closed = False
         self._sweep_now = threading.Event()
         self._models.load()
@@ -80,6 +83,8 @@ class CameraHost:
         try:
             if isinstance(request, Operation):
                 reply = _operate(request, cameras, failures)
+            elif isinstance(request, Keep):
+                reply = self._on_latest_model(lambda: self._watcher.keep(request))
             elif isinstance(request, LoadModel):
                 self._models.load()
             elif isinstance(request, PrepareModel):
@@ -124,11 +129,14 @@ class CameraHost:
             return None
         if len(cameras) < len(request.cameras):
             request = request.only([camera.name for camera in cameras])
+        return self._on_latest_model(lambda: self._bidder.answer(request))
+
+    def _on_latest_model(self, answer: Callable[[], Reply]) -> Reply:
         try:
-            return self._bidder.answer(request)
+            return answer()
         except StaleModelError:
             self._models.load()
-            return self._bidder.answer(request)
+            return answer()
 
     def _bids_alone(self, request: Request[Any], camera: Camera, failures: Failures) -> bool:
         try:
@@ -148,7 +156,14 @@ class CameraHost:
                     "start an empty one with `crosscam camera reset`"
                 )
             self._backbone = self._backbone or load_backbone(roster.config.backbone)
-            camera = Camera(name, roster.folder, roster.config, self._backbone, self._sweep_now)
+            camera = Camera(
+                name,
+                roster.folder,
+                roster.config,
+                self._backbone,
+                self._sweep_now,
+                self._watcher.added,
+            )
         except Exception as error:  # A damaged page that SQLite accepts can raise anything.
             if str(self._problems.get(name)) != str(error):
                 log.error("camera %s is down: %s", name, error)
@@ -160,6 +175,7 @@ class CameraHost:
         self._bidder.answer(Describe((name,), None, {}))
         self._cameras[name] = camera
         self._problems.pop(name, None)
+        self._watcher.opened(name)
 
     def _close(self, name: str) -> None:
         camera = self._cameras.pop(name)

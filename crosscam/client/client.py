@@ -9,6 +9,7 @@ from crosscam.client.audit import AuditCalls
 from crosscam.client.camera_models import CameraInfo, IngestReply, Sighting
 from crosscam.client.cases import CaseCalls
 from crosscam.client.clips import ClipCalls
+from crosscam.client.follows import FollowCalls
 from crosscam.client.models import Answers, Result, RoundReply, RoundRequest, SearchRequest
 from crosscam.client.open_search_models import SearchDetail, SearchInfo, Shares
 from crosscam.client.recordings import RecordingCalls
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class Client(UserCalls, CaseCalls, ClipCalls, SettingsCalls, AuditCalls):
+class Client(UserCalls, CaseCalls, FollowCalls, ClipCalls, SettingsCalls, AuditCalls):
     """One method for each route. A refusal is raised as a `crosscam.errors` class."""
 
     def search(self, request: SearchRequest) -> RoundReply:

@@ -24,6 +24,8 @@ ConditionKind = Literal[
     "stream_frozen",
     "stream_black",
     "stream_behind",
+    "follow_paused",
+    "webhook_failing",
 ]
 
 

@@ -7,6 +7,7 @@ from crosscam.cloud.cameras import Cameras
 from crosscam.cloud.cases.showing import Cases
 from crosscam.cloud.clips import Clips
 from crosscam.cloud.erasing import Erasing
+from crosscam.cloud.follows.follows import Follows
 from crosscam.cloud.hosts import Hosts
 from crosscam.cloud.models.fitter import Fitter
 from crosscam.cloud.models.store import ModelStore
@@ -32,12 +33,13 @@ class Cloud:
         stores = self.stores = Stores(network.folder)
         self.models = ModelStore(network, load_backbone(network.config.backbone), stores.audit)
         self.fitter = Fitter(stores, network, self.models)
-        self.overview = Overview(stores, network, self.fitter)
         self.cameras = Cameras(stores, network, self.models)
         self.photos = Photos(stores, network)
         self.searches = Searches(stores, network, self.models)
         self.erasing = Erasing(stores, network, self.searches)
         self.clips = Clips(stores, network, self.erasing)
+        self.follows = Follows(stores, network, self.models, self.searches)
+        self.overview = Overview(stores, network, self.fitter, self.follows)
         self.cases = Cases(stores, network, self.models, self.searches, self.clips)
         self.recordings = Recordings(stores, network, self.erasing)
         self.playback = Playback(network)

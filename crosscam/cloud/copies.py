@@ -66,6 +66,7 @@ def _drop(stores: Stores, selection: Selection) -> None:
         refs = [Ref.of(copy.camera, copy.id) for copy in copies if copy.camera and copy.id]
         _forget(stores, saved, refs, [copy.rank for copy in copies])
     stores.confirmations.forget(selection)
+    stores.searches.follows.forget(selection)
 
 
 def expire(stores: Stores, arrived_before: float) -> None:

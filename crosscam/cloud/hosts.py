@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from queue import SimpleQueue
 from typing import Protocol, TypeVar
 
 from crosscam.camera.host import CameraHost
@@ -12,6 +13,7 @@ from crosscam.camera.roster import Roster
 from crosscam.cloud.publication import model_unless
 from crosscam.config import SiteConfig
 from crosscam.errors import UnavailableError
+from crosscam.following.messages import Call, Heard
 from crosscam.search.protocol import Reply, Request
 from crosscam.site_folder import SiteFolder
 
@@ -47,6 +49,8 @@ class LocalHosts:
         self._folder = folder
         self.by_name: dict[str, CameraHost] = {}
         self.offline: set[str] = set()
+        #: What the hosts have sent unasked, for a `Follower`.
+        self.calls: SimpleQueue[Heard] = SimpleQueue()
         self.configure(config, cameras_of)
 
     def configure(
@@ -56,7 +60,7 @@ class LocalHosts:
         folder, cameras_of = self._folder, cameras_of or {name: (name,) for name in config.cameras}
         self.roster = Roster(folder, config, cameras_of, folder.established(config.cameras))
         for name in cameras_of.keys() - self.by_name.keys():
-            self.by_name[name] = CameraHost(name, partial(model_unless, folder))
+            self.by_name[name] = CameraHost(name, partial(model_unless, folder), self._call)
         for host in self.by_name.values():
             host.configure(self.roster)
             for camera in host.names():
@@ -83,3 +87,6 @@ class LocalHosts:
     def close(self) -> None:
         for host in self.by_name.values():
             host.close()
+
+    def _call(self, call: Call) -> None:
+        self.calls.put(Heard(call, len(pickle.dumps(call))))

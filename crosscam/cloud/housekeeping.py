@@ -1,23 +1,22 @@
 """What the cloud does unasked: expiry, erasures for cameras that were away, and the model."""
 
-import logging
 import math
 import threading
 import time
-from collections.abc import Callable
+from queue import SimpleQueue
 
 from crosscam.cloud import copies
+from crosscam.cloud.attempts import attempt
 from crosscam.cloud.cloud import Cloud
-from crosscam.cloud.hosts import Hosts, Value
+from crosscam.cloud.follows.follower import Follower
+from crosscam.cloud.hosts import Hosts
 from crosscam.config import MB
-from crosscam.errors import CrosscamError
+from crosscam.following.messages import Heard
 
 _TICK_S = 1.0
 _EXPIRE_EVERY_S = 10.0
 #: A node can come back with an older gallery than it had, as from an image of its disk.
 _ASK_CAMERAS_EVERY_S = 60.0
-
-log = logging.getLogger(__name__)
 
 
 class Housekeeper:
@@ -37,9 +36,9 @@ class Housekeeper:
     def tick(self) -> None:
         """Do each job that is due."""
         for job in (self.deliver_erasures, self._push_model, self.refill_reserve):
-            _attempt(job)
+            attempt(job)
         if time.monotonic() - self._expired_at > _EXPIRE_EVERY_S:
-            _attempt(self.expire)
+            attempt(self.expire)
 
     def expire(self) -> None:
         """Close idle searches, and drop the copies of sightings that are past retention."""
@@ -48,7 +47,8 @@ class Housekeeper:
         with stores.turn():
             clock = stores.clock()
             clock.save_when_due()
-            for search_id in stores.searches.idle(clock.wall_cutoff(config.search.idle_expiry_s)):
+            idle = stores.searches.idle(clock.wall_cutoff(config.search.idle_expiry_s))
+            for search_id in set(idle) - stores.searches.follows.running():
                 stores.searches.delete(search_id)
             if config.retention_s is not None:
                 copies.expire(stores, clock.wall_cutoff(config.retention_s))
@@ -63,7 +63,7 @@ class Housekeeper:
         if time.monotonic() - self._asked_at > _ASK_CAMERAS_EVERY_S:
             self._asked_at, doubted = time.monotonic(), set(self._network.names())
         with self._stores.turn():
-            _attempt(lambda: copies.catch_up(self._stores))
+            attempt(lambda: copies.catch_up(self._stores))
             behind = self._stores.erasures.behind(doubted)
         self.cloud.erasing.deliver(behind)
 
@@ -84,20 +84,11 @@ class Housekeeper:
                 self._stores.searches.delete(info.search_id)
 
 
-def keep_house(hosts: Hosts) -> None:
-    """Keep house and fit the site, for as long as the process lives."""
-    while not (keeper := _attempt(lambda: Housekeeper(Cloud(hosts)))):
+def keep_house(hosts: Hosts, calls: SimpleQueue[Heard]) -> None:
+    """Keep house, run the follows and fit the site, for as long as the process lives."""
+    while not (keeper := attempt(lambda: Housekeeper(Cloud(hosts)))):
         time.sleep(_EXPIRE_EVERY_S)
     threading.Thread(target=keeper.cloud.fitter.keep_fitted, daemon=True).start()
+    Follower(keeper.cloud, calls).start(threading.Event())
     keeper.tick()
     keeper.run(threading.Event())
-
-
-def _attempt(job: Callable[[], Value]) -> Value | None:
-    try:
-        return job()
-    except CrosscamError as error:
-        log.warning("housekeeping must wait: %s", error)
-    except Exception:
-        log.exception("housekeeping failed")
-    return None

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from crosscam.cloud.cloud import Cloud
+from crosscam.cloud.follows.follower import Follower
 from crosscam.cloud.hosts import LocalHosts
 from crosscam.cloud.housekeeping import Housekeeper
 from crosscam.site_folder import SiteFolder
@@ -15,8 +16,8 @@ from crosscam.site_folder import SiteFolder
 def open_site(path: Path | str) -> Iterator[Cloud]:
     """Run the stopped site in a folder that `crosscam init` made.
 
-    It records, expires and erases as a served site does, but fits only when asked. A camera
-    that names a `node` is down.
+    It records, follows, expires and erases as a served site does, but fits only when asked. A
+    camera that names a `node` is down.
     """
     folder = SiteFolder(Path(path))
     config, over = folder.load(), threading.Event()
@@ -28,8 +29,10 @@ def open_site(path: Path | str) -> Iterator[Cloud]:
         keeper.tick()  # A restored gallery may have erasures to catch up on.
         keeping = threading.Thread(target=keeper.run, args=(over,), daemon=True)
         keeping.start()
+        following = Follower(cloud, hosts.calls).start(over)
         try:
             yield cloud
         finally:
             over.set()
-            keeping.join()
+            for thread in (keeping, *following):
+                thread.join()

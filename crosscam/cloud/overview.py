@@ -7,6 +7,7 @@ from crosscam.camera.messages import CameraStatus
 from crosscam.camera.requests import TrustClock
 from crosscam.client.site_models import Condition, FittingInfo, SiteInfo, TrustReply
 from crosscam.client.wire import SightingRef
+from crosscam.cloud.follows.follows import Follows
 from crosscam.cloud.models.fitter import Fitter
 from crosscam.cloud.network import Network
 from crosscam.cloud.searches.queries import LIVE_STRATEGIES
@@ -18,8 +19,8 @@ from crosscam.monitoring.model import model_metrics
 
 
 class Overview:
-    def __init__(self, stores: Stores, network: Network, fitter: Fitter) -> None:
-        self._stores, self._network = stores, network
+    def __init__(self, stores: Stores, network: Network, fitter: Fitter, follows: Follows) -> None:
+        self._stores, self._network, self._follows = stores, network, follows
         self._fitter, self._models = fitter, fitter.models
 
     def site(self, user: User) -> SiteInfo:
@@ -54,9 +55,9 @@ class Overview:
             clock = self._stores.clock()
             clock.save_when_due()
         network = self._network
-        return conditions(
-            network.folder, network.config, clock.status(), cameras or network.status()
-        )
+        cameras = cameras or network.status()
+        found = conditions(network.folder, network.config, clock.status(), cameras)
+        return [*found, *self._follows.state().conditions()]
 
     def metrics(self) -> bytes:
         """Return the whole site's metrics, in Prometheus's text format."""
@@ -64,8 +65,9 @@ class Overview:
         with self._stores.turn():
             totals = self._stores.searches.totals.snapshot()
         model = model_metrics(self._models.info(), self._fitter.info())
+        gauges = [*model, *self._follows.state().metrics()]
         return exposition(
-            totals, cameras, self._network.folder.path, self.conditions(cameras), model
+            totals, cameras, self._network.folder.path, self.conditions(cameras), gauges
         )
 
     def trust_clocks(self, user: User, node: str | None) -> TrustReply:

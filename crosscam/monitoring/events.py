@@ -49,4 +49,35 @@ class ClipEvent(NamedTuple):
     bytes_down: int = 0
 
 
-Event = ClipEvent | SampleEvent | RoundEvent | MatchEvent | BrowseEvent
+class FollowEvent(NamedTuple):
+    """Follows, offers or crops went between the cloud and the cameras."""
+
+    bytes_down: int
+    bytes_up: int
+
+
+class AlertEvent(NamedTuple):
+    """A follow raised an alert, so long after its sighting arrived at its camera."""
+
+    camera: str
+    seconds: float
+    #: False if a round had uploaded its crop already.
+    uploaded: bool
+
+
+class WebhookEvent(NamedTuple):
+    """One try at posting an alert."""
+
+    delivered: bool
+
+
+Event = (
+    FollowEvent
+    | AlertEvent
+    | WebhookEvent
+    | ClipEvent
+    | SampleEvent
+    | RoundEvent
+    | MatchEvent
+    | BrowseEvent
+)

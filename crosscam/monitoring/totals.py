@@ -11,7 +11,16 @@ from prometheus_client.metrics_core import CounterMetricFamily, HistogramMetricF
 from prometheus_client.utils import floatToGoString
 
 from crosscam.database import Database
-from crosscam.monitoring.events import BrowseEvent, ClipEvent, Event, MatchEvent, SampleEvent
+from crosscam.monitoring.events import (
+    AlertEvent,
+    BrowseEvent,
+    ClipEvent,
+    Event,
+    FollowEvent,
+    MatchEvent,
+    SampleEvent,
+    WebhookEvent,
+)
 
 CREATE = """CREATE TABLE totals (
     name TEXT, label TEXT, bucket INTEGER, value REAL NOT NULL, PRIMARY KEY (name, label, bucket)
@@ -36,6 +45,13 @@ _KINDS = {
     "search_bytes": _Kind("Bytes between cloud and cameras.", (), "direction", ("down", "up")),
     "clip_bytes": _Kind("Bytes of video to and from cameras.", (), "direction", ("down", "up")),
     "fit_bytes": _Kind("Bytes of the samples drawn for fits."),
+    "follow_bytes": _Kind("Bytes that follows moved.", (), "direction", ("down", "up")),
+    "alert_seconds": _Kind(
+        "Time from a sighting's arrival at its camera to its alert.",
+        (0.05, 0.1, 0.25, 0.5, 1, 2, 10, 60),
+    ),
+    "webhook_deliveries": _Kind("Alerts that the webhook took."),
+    "webhook_failures": _Kind("Tries at which it did not."),
     "round_seconds": _Kind(
         "Time to run a round.",
         (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30),
@@ -122,6 +138,15 @@ def _amounts(event: Event) -> Iterator[tuple[str, str, float]]:
     elif isinstance(event, ClipEvent):
         yield "clip_bytes", "up", event.bytes_up
         yield "clip_bytes", "down", event.bytes_down
+    elif isinstance(event, FollowEvent):
+        yield "follow_bytes", "down", event.bytes_down
+        yield "follow_bytes", "up", event.bytes_up
+    elif isinstance(event, AlertEvent):
+        yield "alert_seconds", "", event.seconds
+        yield "uploaded_crops", "", event.uploaded
+        yield "camera_uploads", event.camera, event.uploaded
+    elif isinstance(event, WebhookEvent):
+        yield "webhook_deliveries" if event.delivered else "webhook_failures", "", 1
     elif isinstance(event, SampleEvent):
         yield "fit_bytes", "", event.bytes_up
     else:

@@ -74,6 +74,7 @@ class Search:
 
     def probe(self) -> Probe:
         """Return what the next round will compare sightings with."""
+        self._planner.prepare()
         return self._planner.probe()
 
     def next_round(self) -> Round:

@@ -5,13 +5,16 @@ before it knows the caller.
 """
 
 import asyncio
+from contextlib import AsyncExitStack
 
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crosscam.access.credentials import Kind, digest
 from crosscam.access.limits import MIB, RateLimiter, RequestLimits
 from crosscam.access.users import UserStore
+from crosscam.client.follow_models import EVENT_STREAM
 from crosscam.errors import (
     CredentialError,
     CrosscamError,
@@ -88,12 +91,22 @@ class Gate:
     async def _in_turn(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._admitted >= MOST_ONGOING + MOST_QUEUED:
             raise UnavailableError("the site is busy; try again")
-        self._admitted += 1
-        try:
-            async with self._places:
-                await self._app(scope, receive, send)
-        finally:
-            self._admitted -= 1
+
+        async def send_and_make_way(message: Message) -> None:
+            """A stream of events lasts for hours, and gives up its place as it begins."""
+            kind = Headers(raw=message.get("headers", [])).get("content-type", "")
+            if kind.startswith(EVENT_STREAM):
+                await place.aclose()
+            await send(message)
+
+        async with AsyncExitStack() as place:
+            self._admitted += 1
+            place.callback(self._leave)
+            await place.enter_async_context(self._places)
+            await self._app(scope, receive, send_and_make_way)
+
+    def _leave(self) -> None:
+        self._admitted -= 1
 
     def _admit(self, request: HTTPConnection) -> int:
         """Check the caller and their rate, and return the most bytes that their body may have."""

@@ -96,7 +96,7 @@ def test_a_camera_whose_gallery_is_gone_does_not_come_back_empty(folder):
     cameras = {"gate": {}, "pier": {}}
     config = SiteConfig(retention="forever", backbone="colour", cameras=cameras)
     roster = Roster(folder, config, {"host": ("gate", "pier")}, established=frozenset({"pier"}))
-    host = CameraHost("host", lambda *_: None)
+    host = CameraHost("host", lambda *_: None, lambda _: None)
     host.configure(roster)
     answer = host.answer(ReadStatus(("gate", "pier")))
     assert (list(answer.reply), list(answer.failures)) == (["gate"], ["pier"])

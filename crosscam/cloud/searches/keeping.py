@@ -31,7 +31,7 @@ class Change(NamedTuple):
 
 
 class OpenSearches:
-    """Each public method is one turn with the stores."""
+    """Each public method is one turn with the stores, unless it says otherwise."""
 
     def __init__(self, stores: Stores, limits: Limits) -> None:
         self._stores, self._store, self._limits = stores, stores.searches, limits
@@ -46,7 +46,7 @@ class OpenSearches:
     def read(self, user: User, search_id: str, *, images: bool = True) -> SearchDetail:
         """Return a search with all of its results so far. No camera is asked."""
         with self._stores.turn():
-            info = self._load(user, search_id).info
+            info = self.load_in_turn(user, search_id).info
             if images:
                 self._record_viewing(user, info)
             copies = self._store.copies(search_id, images=images)
@@ -58,10 +58,11 @@ class OpenSearches:
     def latest_round(self, user: User, search_id: str) -> RoundReply:
         """Return the reply of a search's latest round again."""
         with self._stores.turn():
-            info = self._load(user, search_id).info
+            info = self.load_in_turn(user, search_id).info
             self._record_viewing(user, info, round=info.last_round.round)
             copies = self._store.copies(search_id, first_round=info.last_round.round, images=True)
-        return reply_of(info, [copy.to_result() for copy in copies])
+        results = (copy.to_result() for copy in copies)
+        return reply_of(info, [result for result in results if not result.alert])
 
     def share(self, user: User, search_id: str, names: Sequence[str]) -> SearchInfo:
         """Set who, besides its owner, may open a search."""
@@ -82,7 +83,7 @@ class OpenSearches:
     def load(self, user: User, search_id: str) -> Saved:
         """Return a search that the user may open."""
         with self._stores.turn():
-            return self._load(user, search_id)
+            return self.load_in_turn(user, search_id)
 
     def create(self, change: Change) -> bool:
         """Store a new search. Return False if a retry of its request got there first."""
@@ -94,7 +95,7 @@ class OpenSearches:
                 return False
             if self._store.count(info.owner) >= most:
                 raise TooManyRequestsError(f"a user has at most {most} open searches; close some")
-            self._admit(change)
+            self.admit(change)
             self._stores.audit.record(info.owner, "search", **details)
             self._store.put(change.saved, [*change.copies, *change.kept], events=change.events)
         return True
@@ -103,10 +104,10 @@ class OpenSearches:
         """Store a change. Return False, and store nothing, if another replica's came first."""
         saved, search_id, events = change.saved, change.saved.info.search_id, list(change.events)
         with self._stores.turn():
-            current = self._load(user, search_id)
+            current = self.load_in_turn(user, search_id)
             if current.revision != saved.revision - 1:
                 return False
-            self._admit(change)
+            self.admit(change)
             held = self._store.copies(search_id, images=False) if verdicts else []
             by_rank = _by_rank(verdicts, held)
             confirmed = [c for c in held if by_rank.get(c.rank, c.verdict) == "confirmed"]
@@ -125,7 +126,8 @@ class OpenSearches:
                     self._stores.confirmations.replace(search_id, query + confirmed)
         return True
 
-    def _admit(self, change: Change) -> None:
+    def admit(self, change: Change) -> None:
+        """Refuse a change with erased copies, or for which there is no room. Call it in a turn."""
         self._stores.erasures.refuse_erased(change.began, change.copies)
         # A copy takes two pages besides its crop.
         size = len(change.saved.state) + sum(
@@ -134,7 +136,8 @@ class OpenSearches:
         self._stores.reserve.require_room(size, self._limits.reserve_mb * MB)
         self._stores.wrote(size)
 
-    def _load(self, user: User, search_id: str) -> Saved:
+    def load_in_turn(self, user: User, search_id: str) -> Saved:
+        """Do as `load`, for a caller that has the turn."""
         saved = self._store.get(search_id)
         if saved is None or not _may_open(user, saved.info):
             raise NotFoundError(f"there is no open search {search_id!r}")
@@ -142,7 +145,7 @@ class OpenSearches:
         return saved
 
     def _load_own(self, user: User, search_id: str) -> Saved:
-        saved = self._load(user, search_id)
+        saved = self.load_in_turn(user, search_id)
         if user.name != (owner := saved.info.owner) and user.role is not Role.ADMIN:
             raise ForbiddenError(f"only {owner} or an admin may share or close this search")
         return saved

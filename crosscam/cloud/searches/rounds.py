@@ -15,6 +15,7 @@ from crosscam.cloud.wire import moment, shown
 from crosscam.monitoring.events import RoundEvent
 from crosscam.search.loop import Search
 from crosscam.search.query import Query
+from crosscam.search.results import Match
 from crosscam.site_model import SiteModel
 
 MOST_GAPS = 100
@@ -40,14 +41,7 @@ def run_round(
     before = previous.cost if previous else Cost()
     outcome = search.next_round()
     results = [
-        Result(
-            **shown(match.crop),
-            round=before.rounds + 1,
-            rank=rank,
-            score=match.score,
-            probability=match.probability,
-            visit=f"{match.crop.camera}/{match.visit:x}",
-        )
+        result_of(match, before.rounds + 1, rank)
         for rank, match in enumerate(outcome.matches, start=before.crops + 1)
     ]
     spent = search.state.cost
@@ -61,7 +55,7 @@ def run_round(
         likely_match_remains=outcome.likely_remaining,
         remaining_probability=outcome.remaining,
         why_no_probability=(
-            _why_no_probability(search.state.query, model)
+            why_no_probability(search.state.query, model)
             if outcome.likely_remaining is None
             else None
         ),
@@ -87,6 +81,18 @@ def run_round(
     return RoundRun(summary, results, copies, event)
 
 
+def result_of(match: Match, number: int, rank: int) -> Result:
+    """Return an upload as a result of the round with this number."""
+    return Result(
+        **shown(match.crop),
+        round=number,
+        rank=rank,
+        score=match.score,
+        probability=match.probability,
+        visit=f"{match.crop.camera}/{match.visit:x}",
+    )
+
+
 def reply_of(info: SearchInfo, results: list[Result]) -> RoundReply:
     """Return the reply for a search's latest round."""
     return RoundReply(
@@ -98,7 +104,7 @@ def reply_of(info: SearchInfo, results: list[Result]) -> RoundReply:
     )
 
 
-def _why_no_probability(query: Query, model: SiteModel | None) -> str:
+def why_no_probability(query: Query, model: SiteModel | None) -> str:
     if not query.strategy.calibrated:
         return f"The strategy {query.strategy.name} gives none."
     if model is None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from crosscam import notes
 from crosscam.client.models import Result, Verdict
 from crosscam.client.open_search_models import SearchInfo
+from crosscam.cloud.stores import follows
 from crosscam.cloud.stores.selection import Selection
 from crosscam.database import PADDING, Database, Loss
 from crosscam.monitoring import totals
@@ -31,7 +32,7 @@ CREATE TABLE copies (
 -- Lets erasure and expiry scan the copies without reading their crops.
 CREATE INDEX copies_in_brief ON copies (search, camera, id, time, arrival)
 """
-_UPGRADES = {2: (notes.create(), totals.CREATE)}
+_UPGRADES = {2: (notes.create(), totals.CREATE), 3: follows.CREATE}
 _CHANGING = "touched, revision, request, matched, earliest, info, state"
 #: The rank, and the round, under which a search keeps its query's own crop.
 QUERY = 0
@@ -99,11 +100,12 @@ class SearchStore:
         self._now = now
         # A commit still survives a kill; a power cut may cost a search its last rounds.
         self._database = Database(
-            folder / "searches.sqlite", _SCHEMA, 2, _UPGRADES, Loss.START_AGAIN, synced=False
+            folder / "searches.sqlite", _SCHEMA, 3, _UPGRADES, Loss.START_AGAIN, synced=False
         )
         self._reserve = Reserve(folder)
         #: What lasts only as long as the site runs.
         self.notes, self.totals = notes.Notes(self._database), totals.SiteTotals(self._database)
+        self.follows = follows.FollowStore(self._database, now)
 
     def get(self, search_id: str) -> Saved | None:
         """Return a search, or None if it is not open."""
@@ -122,12 +124,15 @@ class SearchStore:
         """Return how many searches a user has open."""
         return self._select("SELECT count(*) FROM searches WHERE owner = ?", owner)[0][0]
 
-    def copies(self, search_id: str, *, first_round: int = QUERY, images: bool) -> list[Copy]:
-        """Return what a search holds from `first_round` on, in the order of upload."""
+    def copies(
+        self, search_id: str, *, first_round: int = QUERY, rank: int | None = None, images: bool
+    ) -> list[Copy]:
+        """Return what a search holds from `first_round` on, or of one rank, in upload order."""
         columns = ", ".join([*Copy._fields[:-1], "image" if images else "NULL"])
-        query = f"SELECT {columns} FROM copies WHERE search = ? AND round >= ? ORDER BY rank"
+        which, value = ("round >= ?", first_round) if rank is None else ("rank = ?", rank)
+        query = f"SELECT {columns} FROM copies WHERE search = ? AND {which} ORDER BY rank"
         with self._database.transaction() as sql:
-            return [Copy(*row) for row in sql.execute(query, (search_id, first_round))]
+            return [Copy(*row) for row in sql.execute(query, (search_id, value))]
 
     def put(
         self,

@@ -103,7 +103,7 @@ class Bidder:
                 gallery.index.group_for([each[name][1] for each in models])
 
     @contextmanager
-    def _reading(
+    def reading(
         self, names: Sequence[str], version: str | None
     ) -> Iterator[tuple[SiteModel | None, dict[str, View]]]:
         """Yield the site model of a version, and snapshots of galleries that are grouped for it."""
@@ -127,7 +127,7 @@ class Bidder:
                 self._group(names, self._models)
 
     def _bid(self, ask: Ask, names: Sequence[str]) -> Bids:
-        with self._reading(names, ask.version) as (model, cameras):
+        with self.reading(names, ask.version) as (model, cameras):
 
             def score(batch: Batch) -> np.ndarray:
                 if not (model and ask.probe.stage):
@@ -149,7 +149,7 @@ class Bidder:
 
     def _describe(self, request: Describe, names: Sequence[str]) -> list[Anchor]:
         anchors = []
-        with self._reading(names, request.version) as (model, cameras):
+        with self.reading(names, request.version) as (model, cameras):
             for name, (_, gallery) in cameras.items():
                 if request.photo:
                     anchors += describe_photo(name, gallery, request.photo)

@@ -17,7 +17,7 @@ from crosscam.site_model import FEATURES, SiteModel, Stage
 
 #: A sighting's own part in its likeness; the rest is its visit's. With none, a poor crop would
 #: rank as high as the best crop beside it.
-_OWN_SHARE = 1 / 3
+OWN_SHARE = 1 / 3
 #: Being at the right place and time never gives higher log-odds than this by itself.
 _MOST_HIDDEN = -4.5
 
@@ -55,6 +55,11 @@ def weigh(weights: np.ndarray, values: Sequence[np.ndarray]) -> NDArray[np.float
     return reduce(operator.add, terms)
 
 
+def visit_share(members: np.ndarray, visit_cosine: float) -> np.ndarray:
+    """Return the part in a likeness of the summed cosines of a visit of so many sightings."""
+    return (1 - OWN_SHARE) / np.sqrt(members * (1 + (members - 1) * visit_cosine))
+
+
 def _likeness(model: SiteModel, probe: Probe, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """Return the cosine of the probe with each row and its visit, and the visits' log sizes.
 
@@ -68,11 +73,10 @@ def _likeness(model: SiteModel, probe: Probe, batch: Batch) -> tuple[np.ndarray,
     group = batch.visit_numbers()
     sizes = np.bincount(group).take(group)
     members = np.arange(1, sizes.max() + 1, dtype=np.float32)
-    pooled_lengths = np.sqrt(members * (1 + (members - 1) * appearance.visit_cosine))
     sizes -= 1
     pooled = np.bincount(group, own).astype(np.float32).take(group)
-    pooled *= ((1 - _OWN_SHARE) / pooled_lengths).take(sizes)
-    own *= _OWN_SHARE
+    pooled *= visit_share(members, appearance.visit_cosine).take(sizes)
+    own *= OWN_SHARE
     own += pooled
     return own, np.log(members).take(sizes)
 

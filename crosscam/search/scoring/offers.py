@@ -66,7 +66,7 @@ class Ranking:
             weight = 1.0 if ask.probe.stage else target_time.COSINE_A_NAT
             priorities += weight * target_time.preference(times, ask.expected)
         for mark in ask.marks.get(name, ()):
-            rows = _marked(gallery, mark) - start
+            rows = marked(gallery, mark) - start
             rows = rows[(rows >= 0) & (rows < len(scores))]
             if mark.evidence:
                 scores[rows] += mark.evidence
@@ -165,7 +165,8 @@ def _top(values: np.ndarray, count: int) -> np.ndarray:
     return above[values[above] >= np.partition(values[above], -count)[-count]]
 
 
-def _marked(gallery: Snapshot, mark: Mark) -> np.ndarray:
+def marked(gallery: Snapshot, mark: Mark) -> np.ndarray:
+    """Return the rows of a mark's visit; none if its sighting is gone."""
     start, stop = gallery.between(mark.time, mark.time)
     (found,) = (gallery.keys[start:stop] == mark.key).nonzero()
     return gallery.visit(start + int(found[0])) if len(found) else found

@@ -46,6 +46,12 @@ ROUTES = {
     "POST /v1/searches/{search_id}/rounds": (OPERATOR, 404),
     "POST /v1/searches/{search_id}/answers": (OPERATOR, 404),
     "PUT /v1/searches/{search_id}/shares": (OPERATOR, 404),
+    "PUT /v1/searches/{search_id}/follow": (OPERATOR, 404),
+    "GET /v1/searches/{search_id}/follow": (OPERATOR, 404),
+    "DELETE /v1/searches/{search_id}/follow": (OPERATOR, 404),
+    "GET /v1/searches/{search_id}/next": (OPERATOR, 404),
+    "GET /v1/follows": (OPERATOR, 200),
+    "GET /v1/alerts": (OPERATOR, 200),
     "POST /v1/cases": (OPERATOR, 404),
     "GET /v1/cases": (OPERATOR, 200),
     "GET /v1/cases/{case_id}": (OPERATOR, 404),
@@ -123,6 +129,7 @@ def others(local):
     first = local.admin.search(request)
     local.admin.answer(first.search_id, Answers(confirm=[result.ref for result in first.results]))
     local.admin.share(first.search_id, ["ann"])
+    local.admin.follow(first.search_id, "Theirs")
     case = local.admin.save_case(first.search_id, "Theirs")
     local.admin.change_user("ann", Rights(role="operator", cameras={seen}))
     names = {"camera": hidden[0], "search_id": first.search_id, "case_id": case.case_id}
@@ -137,6 +144,7 @@ def test_no_route_shows_a_limited_user_another_camera(local, others):
         "POST /v1/searches/{search_id}/rounds": {"after": 1},
         "POST /v1/searches/{search_id}/answers": {},
         "PUT /v1/searches/{search_id}/shares": {"users": []},
+        "PUT /v1/searches/{search_id}/follow": {},
         "POST /v1/cases": {"search_id": others.names["search_id"], "title": "Mine"},
         "PUT /v1/cases/{case_id}/shares": {"users": []},
         "POST /v1/cases/{case_id}/searches": {},

@@ -1,0 +1,1 @@
+"""Follows as a service: their terms, their place at the cameras, and their alerts."""
