@@ -41,8 +41,8 @@ _HEADERS = [
     (
         b"content-security-policy",
         b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
-        b" img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
-        b" require-trusted-types-for 'script'",
+        b" img-src 'self' data: blob:; media-src blob:; base-uri 'none'; form-action 'none';"
+        b" frame-ancestors 'none'; require-trusted-types-for 'script'",
     ),
 ]
 

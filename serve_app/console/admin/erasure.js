@@ -2,13 +2,16 @@
 
 import { call, get, loadSite, path } from "../lib/api.js";
 import { h, put } from "../lib/dom.js";
-import { count, isolated, moment, number, some } from "../lib/format.js";
+import { count, duration, isolated, moment, number, some } from "../lib/format.js";
 import { endOfSecond } from "../lib/zones.js";
 import { timeField } from "../parts/inputs.js";
 import { button, facts, field, form, notice } from "../parts/widgets.js";
+import { playButton } from "../player/buttons.js";
+import { playVisit } from "../player/open.js";
 import { adminPage, confirmFirst, panel, suggesting } from "./frame.js";
 
 const URL = "/v1/erasures";
+const MOST_LISTED = 200;
 const KINDS = {
   period: "A period on one camera",
   masks: "All that reaches into a camera's masks",
@@ -18,17 +21,30 @@ const KINDS = {
 
 const total = (reply) => Object.values(reply.erased).reduce((sum, value) => sum + value, 0);
 
-function outcome({ erased, copies, cases, pending, without_box, dry_run }) {
+/** The visits that stay, but shared the erased video. Before the erasure, each can be watched. */
+function losingVideo(visits, dryRun, zoneOf) {
+  const item = (visit) => h("li.line", {}, h("span", {}, h("bdi", {}, visit.camera), `, ${moment(visit.time, zoneOf(visit.camera))}`),
+    dryRun && playButton("Play", () => playVisit(visit, { zoneOf })));
+  return [
+    notice("warn", `${count(visits.length, "other visit")} ${dryRun ? "would lose" : "lost"} video, but no sighting.`,
+      visits.length > MOST_LISTED && ` These are the first ${MOST_LISTED}.`),
+    h("ul.losing", { tabindex: 0, "aria-label": "Visits that lose video" }, visits.slice(0, MOST_LISTED).map(item)),
+  ];
+}
+
+function outcome({ erased, copies, video_s, losing_video, cases, pending, without_box, dry_run }, zoneOf) {
   const byCamera = Object.entries(erased).map(([camera, sightings]) => `${number(sightings)} on ${isolated(camera)}`);
   return [
     facts("list", [
       ["Sightings", some(byCamera, 20) || "None"],
       ["In open searches", count(copies, "crop")],
+      video_s > 0 && ["Video", duration(Math.ceil(video_s))],
     ]),
+    losing_video.length > 0 && losingVideo(losing_video, dry_run, zoneOf),
     without_box > 0 && notice("warn", `Left alone, for want of a box to tell by: ${count(without_box, "sighting")}.`),
     pending.length > 0 && notice("warn", `No answer from ${some(pending.map(isolated))}. `,
       dry_run ? "What is there is not counted, and would be erased on its return." : "It is erased there on its return."),
-    cases.length > 0 && notice("warn", "These cases keep their crops until you delete them: ",
+    cases.length > 0 && notice("warn", "These cases keep their crops and clips until you delete them: ",
       cases.map((id, index) => [index > 0 && ", ", h("a", { href: path`#/case/${id}` }, id)])),
   ];
 }
@@ -81,13 +97,13 @@ export async function erasureView() {
     const reply = await call("POST", URL, { ...request, dry_run: true }, { repeatable: true });
     if (asked !== edits) return;
     const erase = () => confirmFirst(`Erase ${count(total(reply), "sighting")}?`,
-      "They are overwritten, and refused if they are sent again. This cannot be undone. Backups and exports keep their copies.",
+      "They are overwritten, their video is deleted, and they are refused if they are sent again. This cannot be undone. Backups and exports keep their copies.",
       "Erase for good", async (signal) => {
         const done = await call("POST", URL, request, { signal });
-        put(result, panel(`Erased ${count(total(done), "sighting")}`, null, outcome(done)));
+        put(result, panel(`Erased ${count(total(done), "sighting")}`, null, outcome(done, site.zoneOf)));
       });
     put(result, panel(`This would erase ${count(total(reply), "sighting")}`, null,
-      outcome(reply), h("div.line", {}, h("small.grow", {}, "Nothing has been erased yet."), button(".danger", erase, "Erase…"))));
+      outcome(reply, site.zoneOf), h("div.line", {}, h("small.grow", {}, "Nothing has been erased yet."), button(".danger", erase, "Erase…"))));
   }
 
   draw();

@@ -25,6 +25,12 @@ export function openDraft() {
   return draft;
 }
 
+/** Go to the start page, with a new draft for a photo's query. */
+export function startFrom(query, reason = "") {
+  draft = { ...blank(), source: "Photo", query, reason };
+  location.hash = "#/";
+}
+
 /** If this tab started the search `id`, return a function that goes back to its form. */
 export function reopenDraftOf(id) {
   if (draft?.started !== id) return null;

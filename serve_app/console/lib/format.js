@@ -2,6 +2,7 @@
 
 const STYLES = {
   clock: { timeStyle: "medium", hourCycle: "h23" },
+  exact: { hour: "2-digit", minute: "2-digit", second: "2-digit", fractionalSecondDigits: 2, hourCycle: "h23" },
   day: { weekday: "short", day: "numeric", month: "short" },
   date: { weekday: "short", day: "numeric", month: "short", year: "numeric" },
   zone: { timeZoneName: "short" },
@@ -20,6 +21,7 @@ function formatOf(style, timeZone) {
 const inZone = (style, time, zone) => formatOf(style, zone).format(new Date(time));
 
 export const clock = (time, zone) => inZone("clock", time, zone);
+export const exactClock = (time, zone) => inZone("exact", time, zone);
 export const day = (time, zone) => inZone("day", time, zone);
 export const date = (time, zone) => inZone("date", time, zone);
 export const zoneName = (time, zone) =>

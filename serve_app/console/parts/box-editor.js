@@ -10,27 +10,31 @@ const SMALLEST_DRAG = 6;
 
 const areaOf = ([left, top, right, bottom]) => (right - left) * (bottom - top);
 
-/** Return `{element, offer(boxes)}`. It sets `photo.box`, or null for the whole photo, and calls `onBox()`. */
-export function boxEditor(photo, onBox) {
+/** Lay an element over a box, in a parent that shows a picture of `size`. */
+export function placeBox(element, box, size) {
+  const [left, top, right, bottom] = box.map((value, edge) => (100 * value) / size[edge % 2]);
+  element.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
+}
+
+/**
+ * Return `{stage, edges, offer(boxes), set(box)}`. It sets `photo.box`, or null if the button `clearLabel`
+ * is pressed, and calls `onBox()`.
+ */
+export function boxEditor(photo, onBox, clearLabel) {
   const { size, picture } = photo;
   const outline = h("div.box");
   const offers = h("div.bare");
   const inputs = EDGES.map((_, edge) => h("input", { type: "number", min: 0, max: size[edge % 2] }));
-  const whole = button("", () => set(null), "Use the whole photo");
+  const whole = button("", () => set(null), clearLabel);
   const stage = h("div.stage", {}, picture, outline, offers);
   const usable = (box) => box[2] - box[0] >= SMALLEST_BOX && box[3] - box[1] >= SMALLEST_BOX
     && box.every((value, edge) => value >= 0 && value <= size[edge % 2]);
   let offered = [];
 
-  function place(element, box) {
-    const [left, top, right, bottom] = box.map((value, edge) => (100 * value) / size[edge % 2]);
-    element.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
-  }
-
   function draw() {
     outline.hidden = !photo.box;
     whole.ariaDisabled = !photo.box;
-    if (photo.box) place(outline, photo.box);
+    if (photo.box) placeBox(outline, photo.box, size);
     for (const [element, box] of offered) element.ariaPressed = String(box) === String(photo.box);
   }
 
@@ -67,7 +71,7 @@ export function boxEditor(photo, onBox) {
   function offer(boxes) {
     offered = boxes.filter(usable).toSorted((a, b) => a[0] - b[0]).map((box, index) => {
       const element = h("button.offer", { type: "button", "aria-label": `Box ${index + 1} from the left`, onclick: () => set(box) });
-      place(element, box);
+      placeBox(element, box, size);
       // A small box must not be buried under a large one.
       element.style.zIndex = boxes.filter((other) => areaOf(other) > areaOf(box)).length;
       return [element, box];
@@ -86,5 +90,5 @@ export function boxEditor(photo, onBox) {
   }, EDGES.map((edge, index) => field(edge, inputs[index])), whole);
   fillEdges();
   draw();
-  return { element: h("div.bare", {}, stage, edges), offer };
+  return { stage, edges, offer, set };
 }

@@ -6,12 +6,13 @@ import { h, icon, keptChildren, put } from "../lib/dom.js";
 import { chance, clock, count, dayAndClock, duration, moment, secondsBetween } from "../lib/format.js";
 import { isAway } from "../lib/presence.js";
 import { LIKELY, inTimeOrder, probabilityOf, unseenOf, verdictOf, withVerdict } from "../lib/visits.js";
+import { playButton, recorderLink } from "../player/buttons.js";
 import { button, crop, dialog, facts, once } from "./widgets.js";
 
 const LABELS = { confirmed: "Confirmed", rejected: "Rejected", null: "Possible match" };
 
-/** Show one crop large. With `answer`, it can be judged apart from its visit. */
-export function inspect(result, zone, answer) {
+/** Show one crop large. With `answer`, it can be judged apart from its visit. `play(result)` opens its clip. */
+export function inspect(result, zone, answer, play) {
   dialog(result.camera, (close) => {
     const judge = (kind, verdict, ...content) => result.verdict !== verdict && button(kind, once(() => {
       close();
@@ -27,6 +28,10 @@ export function inspect(result, zone, answer) {
         result.source && ["Footage", result.source],
         result.offset_s != null && ["Place in the footage", duration(result.offset_s)],
       ])),
+      h("div.actions.leading", {}, play && button("", once(() => {
+        close();
+        play(result);
+      }), icon("play"), "Play from here"), recorderLink(result)),
       h("div.actions", {}, button("", once(close), "Close"), answer && [
         judge("", null, icon("undo"), "Undo"),
         judge(".no", "rejected", icon("cross"), "Reject this crop"),
@@ -66,9 +71,9 @@ export class Card {
   #thumbs;
   #drawn = null;
 
-  /** `answer(results, verdict)` records a verdict. */
-  constructor(search, zone, answer) {
-    Object.assign(this, { search, zone, answer });
+  /** `answer(results, verdict)` records a verdict. `clips` is `{kept, play(result, atSighting)}`. */
+  constructor(search, zone, answer, clips) {
+    Object.assign(this, { search, zone, answer, clips });
     const thumbs = h("div.thumbs");
     this.#thumbs = keptChildren(thumbs);
     this.element.append(thumbs, this.#text);
@@ -80,6 +85,12 @@ export class Card {
 
   give(verdict) {
     this.answer(withVerdict(this.visit, null), verdict);
+  }
+
+  /** Open the visit's clip. The focus comes back to the card, for its answer. */
+  play() {
+    this.element.focus({ preventScroll: true });
+    this.clips.play(inTimeOrder(this.visit)[0]);
   }
 
   show(visit) {
@@ -99,8 +110,9 @@ export class Card {
 
   #drawThumbs(ordered) {
     const unseen = unseenOf(this.visit);
+    const playFrom = (result) => this.clips.play(result, true);
     const make = (result) => h("button.thumb",
-      { type: "button", "data-id": result.id, onclick: once(() => inspect(result, this.zone, this.answer)) },
+      { type: "button", "data-id": result.id, onclick: once(() => inspect(result, this.zone, this.answer, playFrom)) },
       crop(result.image, `Enlarge the crop of ${clock(result.time, this.zone)}`));
     this.#thumbs(ordered.map((result) => [result.key, () => make(result)])).forEach((thumb, index) => {
       thumb.dataset.verdict = ordered[index].verdict ?? "";
@@ -120,7 +132,7 @@ export class Card {
     this.element.ariaLabel = `${camera}, ${moment(time, zone)}`;
     put(this.#text,
       h("div.line", {}, h("span.status", {}, LABELS[verdict]), saving ? h("span.pending", {}, saving) : likelihood(visit)),
-      h("h3", { title: camera, dir: "auto" }, camera),
+      h("div.line", {}, h("h3", { title: camera, dir: "auto" }, camera), this.clips.kept && playButton("Play", () => this.play())),
       h("small", {}, h("time", { datetime: time, title: moment(time, zone) }, dayAndClock(time, zone))),
       h("small", {}, sinceQuery(this.search.query, time)),
       exceptions(visit),

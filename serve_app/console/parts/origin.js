@@ -7,6 +7,7 @@ import { cameraSelect, timeField, typedTime } from "./inputs.js";
 import { field } from "./widgets.js";
 
 export const photoQuery = (photo) => ({ photo, camera: "", time: {} });
+export const frameQuery = (photo, camera, time, zone) => ({ photo, camera, time: typedTime(time, zone) });
 export const sightingQuery = (sighting, zone) => ({ sighting, camera: sighting.camera, time: typedTime(sighting.time, zone) });
 
 /** Return `{element, read}`, where `read()` gives the query's part of the request. */
@@ -35,7 +36,9 @@ export function originFields(site, query, onCamera) {
     };
   }
 
-  const select = cameraSelect(site.cameras.map(({ name }) => name), query.camera, photo && "Unknown", setCamera);
+  // A case's clip may be from a camera that has left the site.
+  const names = new Set([...site.cameras.map(({ name }) => name), query.camera].filter(Boolean));
+  const select = cameraSelect([...names], query.camera, photo && "Unknown", setCamera);
   const hint = photo ? "With both, the site can use movement." : "Change these only if wrong.";
   return { element: h("div.pair", {}, field(`${whose} camera`, select, hint), time.element), read };
 }

@@ -72,8 +72,8 @@ export function photoPicker(onPhoto, onBox, signal) {
     reading = new AbortController();
     if (!photo) return invite();
     const hint = h("p", { role: "status" }, "If this is a whole frame, drag a box around the target.");
-    const editor = boxEditor(photo, onBox);
-    lay("editor", "Choose another", hint, editor.element);
+    const editor = boxEditor(photo, onBox, "Use the whole photo");
+    lay("editor", "Choose another", hint, editor.stage, editor.edges);
     offerBoxes(photo, editor, hint, AbortSignal.any([reading.signal, signal]));
   }
 

@@ -26,8 +26,8 @@ export class Rounds {
   #sections = new Map();
   #last = null;
 
-  constructor(search, zoneOf, answer) {
-    this.newCard = ([{ camera }]) => new Card(search, zoneOf(camera), answer);
+  constructor(search, zoneOf, answer, clips) {
+    this.newCard = ([{ camera }]) => new Card(search, zoneOf(camera), answer, clips);
     this.element.addEventListener("focusin", () => (this.#last = this.focused));
   }
 

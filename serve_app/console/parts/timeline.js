@@ -21,8 +21,8 @@ export function stopsOf({ query, query_image }, visits) {
   return ordered;
 }
 
-/** Return `{element, show(stops)}`. `onPick(result)` is called with the stop that is pressed. */
-export function timeline(zoneOf, onPick) {
+/** Return `{element, show(stops)}`. `onPick(result)` is called with the stop that is pressed. `control` goes beside the heading. */
+export function timeline(zoneOf, onPick, control) {
   const list = h("ol.timeline", { "aria-label": "Visits in order of time" });
   const none = h("p.muted", {}, "Visits appear here in order of time, as you confirm them.");
   const draw = keptChildren(list);
@@ -54,6 +54,6 @@ export function timeline(zoneOf, onPick) {
   }
 
   const element = h("section.panel.stack.tight.trail", { "aria-label": "Timeline" },
-    h("h2", {}, "Timeline"), h("div", {}, none, list));
+    h("div.line", {}, h("h2", {}, "Timeline"), control), h("div", {}, none, list));
   return { element, show };
 }

@@ -14,8 +14,10 @@ import { shareButton } from "../parts/share.js";
 import { costs, describeQuery } from "../parts/summary.js";
 import { stopsOf, timeline } from "../parts/timeline.js";
 import { ask, busy, button, crop, key, notice, once, toast } from "../parts/widgets.js";
+import { playButton } from "../player/buttons.js";
+import { playRoute, playVisit, routeOf } from "../player/open.js";
 
-const KEYS = [["← →", "move"], ["C", "confirm"], ["X", "reject"], ["U", "undo"], ["N", "next round"], ["S", "stop"]];
+const KEYS = [["← →", "move"], ["C", "confirm"], ["X", "reject"], ["U", "undo"], ["P", "play"], ["R", "play the route"], ["N", "next round"], ["S", "stop"]];
 
 function stop(search) {
   const warning = h("p", {}, "The site drops this search's crops. To keep the confirmed ones, save a case first.");
@@ -56,8 +58,11 @@ export async function searchView({ user, argument, signal }) {
   const site = withCameras(present, search.removed_cameras);
   const owned = user.name === search.owner || user.role === "admin";
   const map = cameraMap(site, ["share", "route", "down"]);
-  const rounds = new Rounds(search, site.zoneOf, answer);
-  const trail = timeline(site.zoneOf, (result) => rounds.cardOf(result).element.focus());
+  const viewing = { zoneOf: site.zoneOf, reason: search.reason };
+  const clips = { kept: Boolean(site.clips), play: (result, atSighting) => playVisit(result, { ...viewing, atSighting }) };
+  const showRoute = () => playRoute(routeOf(search, stopsOf(search, visitsOf(search.results).filter(isOnTrail))), viewing);
+  const rounds = new Rounds(search, site.zoneOf, answer, clips);
+  const trail = timeline(site.zoneOf, (result) => rounds.cardOf(result).element.focus(), clips.kept && playButton("Play the route", showRoute));
   const [figures, notices, alerts] = [h("div"), h("div.stack.tight", { role: "status" }), h("div.alerts")];
   const [drawFigures, drawNotices, drawAlerts] = [figures, notices, alerts].map(keptChildren);
   const saving = h("small.saving");
@@ -154,6 +159,8 @@ export async function searchView({ user, argument, signal }) {
     c: () => rounds.answerFocused("confirmed"),
     x: () => rounds.answerFocused("rejected"),
     u: undo,
+    p: () => (rounds.focused ? rounds.focused.play() : rounds.step(0)),
+    r: showRoute,
     n: () => nextRound(false),
     s: () => owned && stop(search),
   }, signal);
