@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from crosscam.client.client import Client
     from crosscam.client.models import SearchRequest
     from crosscam.cloud.local import open_site
+    from crosscam.colours.description import Description
     from crosscam.errors import CrosscamError
     from crosscam.evaluation.study import evaluate
     from crosscam.fitting.fit import fit
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Client",
     "CrosscamError",
+    "Description",
     "LocalCameras",
     "Query",
     "SearchRequest",
@@ -34,6 +36,7 @@ __all__ = [
 _HOMES = {
     "Client": "client.client",
     "CrosscamError": "errors",
+    "Description": "colours.description",
     "LocalCameras": "search.local",
     "Query": "search.query",
     "SearchRequest": "client.models",

@@ -18,6 +18,7 @@ from pydantic import (
 
 from crosscam.access.limits import RequestLimits
 from crosscam.backbones.config import DEFAULT_INTEL_NAME, BackboneConfig
+from crosscam.colours.description import Subject
 from crosscam.following.config import FollowConfig
 from crosscam.ingest.config import DetectorConfig, SourceConfig
 from crosscam.masks import Masks
@@ -196,6 +197,8 @@ class SiteConfig(Settings):
     clips: str | None = None
     backbone: BackboneConfig
     detector: DetectorConfig = DetectorConfig()
+    #: What descriptions describe, if the backbone and the detectors do not tell.
+    subject: Subject | None = None
     cameras: dict[CameraName, CameraConfig] = Field(default={}, max_length=MAX_CAMERAS)
     cameras_per_actor: int = Field(default=1, ge=1)
     search: SearchConfig = SearchConfig()
@@ -217,6 +220,17 @@ class SiteConfig(Settings):
         """0 if no clips are kept. They never outlive sightings, which may be kept for ever."""
         periods = _retention_s(self.clips) if self.clips else 0, self.retention_s
         return min((period for period in periods if period is not None), default=math.inf)
+
+    @property
+    def sees(self) -> Subject:
+        """Whether it is a site of people or of vehicles."""
+        if self.subject:
+            return self.subject
+        named = {self.detector} if self.detector.path else set()
+        named |= {camera.detector for camera in self.cameras.values() if camera.detector}
+        no_people = named and not any({"person", 0} & set(each.classes) for each in named)
+        vehicles = no_people or (self.backbone.name or "").startswith("vehicle-")
+        return "vehicles" if vehicles else "people"
 
     def zone_of(self, camera: str | None) -> str:
         """Return the name of the zone in which a camera's times are read and shown."""

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from crosscam.client.models import Answers, RoundReply, RoundRequest, SearchRequest
-from crosscam.client.open_search_models import SearchDetail, SearchInfo, Shares
+from crosscam.client.open_search_models import Arrivals, SearchDetail, SearchInfo, Shares
 from serve_app.access import Operator
 from serve_app.context import TheCloud
 
@@ -45,6 +45,12 @@ def read_search(
 ) -> SearchDetail:
     """Return a search with all of its results so far. No camera is asked."""
     return cloud.playback.linked(cloud.searches.read(user, search_id, images=images))
+
+
+@router.get("/{search_id}/arrivals")
+def count_arrivals(search_id: str, user: Operator, cloud: TheCloud) -> Arrivals:
+    """Ask the cameras how many sightings have arrived that the search has not taken in."""
+    return cloud.searches.arrivals(user, search_id)
 
 
 @router.put("/{search_id}/shares")

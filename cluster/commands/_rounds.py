@@ -11,10 +11,16 @@ from cluster.commands.status import local_time
 
 if TYPE_CHECKING:
     from crosscam.client.models import Result, RoundReply
+    from crosscam.client.open_search_models import Arrivals
 
 _MOST_NAMED = 8
 #: An unanswered visit counts as a likely match from this probability, as in the console.
 _LIKELY = 0.5
+_LACKS = {
+    "no colour": "No colour, as in infrared, so someone who fits can be missed",
+    "no colour at times": "No colour at times, as at night, so someone who fits can be missed",
+    "no crops": "No crops are kept, so results have no picture to check",
+}
 
 
 def print_round(reply: "RoundReply", shown: "Iterable[Result]", zones: Mapping[str, str]) -> None:
@@ -36,6 +42,9 @@ def print_round(reply: "RoundReply", shown: "Iterable[Result]", zones: Mapping[s
         print(f"No chances are given, and some or all may be strangers. {reply.why_no_probability}")
     if reply.missing:
         print(f"No answer from: {_some(reply.missing)}")
+    for lack, words in _LACKS.items():
+        if cameras := [camera for camera, its in reply.colour_blind.items() if its == lack]:
+            print(f"{words}: {_some(cameras)}")
     if reply.not_recording:
         gaps = [
             f"{gap.camera} from {local_time(gap.start, zones.get(gap.camera, 'UTC'))}"
@@ -46,6 +55,14 @@ def print_round(reply: "RoundReply", shown: "Iterable[Result]", zones: Mapping[s
     if outlook := _outlook(reply, shown):
         print(" ".join(outlook))
     print()
+
+
+def describe_arrivals(arrivals: "Arrivals", zone: str) -> str:
+    """Return a sentence on the sightings that a search has not taken in."""
+    number = arrivals.sightings
+    some = "1 sighting has" if number == 1 else f"{number:,} sightings have"
+    missing = f", not counting {_some(arrivals.missing)}" if arrivals.missing else ""
+    return f"{some} arrived since {local_time(arrivals.since, zone)}{missing}."
 
 
 def save_crops(reply: "RoundReply", folder: Path) -> None:

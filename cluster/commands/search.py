@@ -2,22 +2,19 @@
 
 import json
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from cluster.commands import _rounds
 from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json
 from cluster.commands._requests import build, read_time
+from cluster.commands._session import Session
 from crosscam.errors import CrosscamError, InputError
 
-if TYPE_CHECKING:
-    from crosscam.client.models import Answers, Result
-
 Text = str | None
+_COLOURS = "black, white, grey, red, orange, yellow, green, blue, purple, pink or brown"
 
 
 @client_command
@@ -32,6 +29,14 @@ def search(
     ] = None,
     embedding: Annotated[
         Path | None, typer.Option(help="Start from a file that holds a JSON list of numbers.")
+    ] = None,
+    top: Annotated[Text, typer.Option(help=f"With no photo, the top's colour: {_COLOURS}.")] = None,
+    bottom: Annotated[Text, typer.Option(help="The colour of the trousers or the skirt.")] = None,
+    colour: Annotated[
+        Text, typer.Option("--colour", "--color", help="A vehicle's colour, on a site of vehicles.")
+    ] = None,
+    resume: Annotated[
+        Text, typer.Option(help="Go on with the open search that has this id, and leave it open.")
     ] = None,
     camera: Annotated[Text, typer.Option(help="Where the query was seen.")] = None,
     time: Annotated[Text, typer.Option(help="When the query was seen.")] = None,
@@ -57,17 +62,25 @@ def search(
     ask: Annotated[
         bool, typer.Option("--ask", help="Ask after each round which results are the target.")
     ] = False,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Take in new sightings before each further round.")
+    ] = False,
     save: Annotated[Path | None, typer.Option(help="Write the crops to this folder.")] = None,
     keep: Annotated[
-        bool, typer.Option("--keep", help="Leave the search open, for a case or an erasure.")
+        bool, typer.Option("--keep", help="Leave it open, for --resume, a case or an erasure.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Search the cameras for the target of a photo, an embedding or a stored sighting."""
-    from crosscam.client.models import Answers, SearchRequest
+    """Search the cameras for the target of a photo, a sighting, an embedding or a description."""
+    from crosscam.client.models import SearchRequest
 
-    if [photo, sighting, embedding].count(None) != 2:
-        raise InputError("give one of a photo, --id and --embedding")
+    colours = {"top": top, "bottom": bottom, "colour": colour}
+    description = colours if any(each is not None for each in colours.values()) else None
+    if [photo, sighting, embedding, description, resume].count(None) != 4:
+        raise InputError(
+            "give one of a photo, --id, --embedding, --resume and a description "
+            "(--top, --bottom or --colour)"
+        )
     if sighting is not None and camera is None:
         raise InputError("--id needs --camera, because an id is unique only within its camera")
     if ask and as_json:
@@ -75,73 +88,41 @@ def search(
     if save:
         save.mkdir(parents=True, exist_ok=True)
     with target.connect() as client:
-        zones = {each.name: each.zone for each in client.cameras()}
-        request = build(
-            SearchRequest,
-            image=photo and photo.read_bytes(),
-            box=None if box is None else _read_box(box),
-            embedding=embedding and _read_json(embedding),
-            sighting=None if sighting is None else {"camera": camera, "id": sighting},
-            camera=camera if sighting is None else None,
-            time=read_time(time),
-            target_time=read_time(target_time),
-            tolerance_s=tolerance,
-            start=read_time(start),
-            end=read_time(end),
-            cameras=only or None,
-            evidence=evidence or None,
-            strategy=strategy,
-            budget=budget,
-            reason=reason,
-        )
-        replies = [client.search(request)]
-        search_id, last_round = replies[0].search_id, rounds or (None if ask else 1)
-        results: dict[int, Result] = {}
+        fields = {
+            "image": photo and photo.read_bytes(),
+            "box": None if box is None else _read_box(box),
+            "embedding": embedding and _read_json(embedding),
+            "sighting": None if sighting is None else {"camera": camera, "id": sighting},
+            "description": description,
+            "camera": camera if sighting is None else None,
+            "time": read_time(time),
+            "target_time": read_time(target_time),
+            "tolerance_s": tolerance,
+            "start": read_time(start),
+            "end": read_time(end),
+            "cameras": only or None,
+            "evidence": evidence or None,
+            "strategy": strategy,
+            "budget": budget,
+        }
+        session = Session(client, ask=ask, refresh=refresh, save=save, quiet=as_json)
+        if resume is None:
+            search_id = session.start(build(SearchRequest, **fields, reason=reason))
+        elif reason or any(value is not None for value in fields.values()):
+            raise InputError("--resume goes on with the search's own query, filters and reason")
+        else:
+            search_id = session.resume(resume)
         try:
-            for number in count(1):
-                reply = replies[-1]
-                results |= {result.rank: result for result in reply.results}
-                if save:
-                    _rounds.save_crops(reply, save)
-                if not as_json:
-                    _rounds.print_round(reply, results.values(), zones)
-                answers, stop = _ask(results) if ask else (Answers(), False)
-                if answers.verdicts():
-                    client.answer(search_id, answers)
-                if stop or reply.exhausted or number == last_round:
-                    break
-                replies.append(client.next_round(reply))
+            session.go_on(rounds or (None if ask else 1))
         finally:
-            if keep:
+            if keep or resume:
                 note(f"Search {search_id} stays open.")
             else:
                 with suppress(CrosscamError):  # It expires by itself.
                     client.close_search(search_id)
     if as_json:
         without_images = {"results": {"__all__": {"image"}}}
-        print_json([reply.model_dump(exclude=without_images) for reply in replies])
-
-
-def _ask(results: "dict[int, Result]") -> "tuple[Answers, bool]":
-    """Return the operator's answers, noted on `results` too, and whether to stop after them."""
-    from crosscam.client.models import Answers
-
-    prompt = "Ranks to confirm (3), reject (-3) or undo (u3); q to stop; Enter for the next round"
-    groups = {"": "confirm", "+": "confirm", "-": "reject", "u": "undo"}
-    known = {f"{sign}{rank}": (rank, group) for rank in results for sign, group in groups.items()}
-    while True:
-        words = typer.prompt(prompt, "", show_default=False).replace(",", " ").lower().split()
-        if unknown := [word for word in words if word not in known and word != "q"]:
-            note(f"{unknown[0]!r} names no result of this search.")
-            continue
-        chosen = dict(known[word] for word in words if word != "q")
-        answers = Answers()
-        for rank, group in chosen.items():
-            getattr(answers, group).append(results[rank].ref)
-        verdicts = answers.verdicts()
-        for result in (results[rank] for rank in chosen):
-            result.verdict = verdicts[result.camera, result.id]
-        return answers, "q" in words
+        print_json([reply.model_dump(exclude=without_images) for reply in session.replies])
 
 
 def _read_box(text: str) -> list[float]:

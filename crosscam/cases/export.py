@@ -181,4 +181,5 @@ def _report(case: Case, record: dict[str, Any], pictures: _Pictures) -> Iterator
     environment.filters["local"] = local
     environment.filters["clock"] = lambda iso: f"{iso[:10]} {iso[11:19]}"
     environment.filters["minutes"] = lambda seconds: f"{seconds // 60:.0f}:{int(seconds % 60):02}"
-    return environment.get_template("report.html").generate(record, route=route_map(case))
+    report = environment.get_template("report.html")
+    return report.generate(record, route=route_map(case), description=case.query.description)

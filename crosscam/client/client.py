@@ -11,7 +11,7 @@ from crosscam.client.cases import CaseCalls
 from crosscam.client.clips import ClipCalls
 from crosscam.client.follows import FollowCalls
 from crosscam.client.models import Answers, Result, RoundReply, RoundRequest, SearchRequest
-from crosscam.client.open_search_models import SearchDetail, SearchInfo, Shares
+from crosscam.client.open_search_models import Arrivals, SearchDetail, SearchInfo, Shares
 from crosscam.client.recordings import RecordingCalls
 from crosscam.client.settings import SettingsCalls
 from crosscam.client.site_models import (
@@ -72,6 +72,10 @@ class Client(UserCalls, CaseCalls, FollowCalls, ClipCalls, SettingsCalls, AuditC
         """Return an open search with all of its results so far."""
         path = f"/v1/searches/{segment(search_id)}"
         return self.call(SearchDetail, "GET", path, params={"images": images})
+
+    def arrivals(self, search_id: str) -> Arrivals:
+        """Count the sightings that `next_round(refresh=True)` would take into a search."""
+        return self.call(Arrivals, "GET", f"/v1/searches/{segment(search_id)}/arrivals")
 
     def searches(self) -> list[SearchInfo]:
         """Return the open searches that this user may see, newest first."""

@@ -5,17 +5,19 @@ camera, or else the site's.
 """
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from crosscam.client.wire import MAX_LIST, Box, Embedding, Image, Model, Name, Reason, SightingRef
+from crosscam.colours.description import Description, Lack
 
+QueryKind = Literal["image", "embedding", "sighting", "description"]
 Verdict = Literal["confirmed", "rejected"]
 
 
 class SearchRequest(Model):
-    """What to look for: exactly one of `image`, `embedding` and `sighting`."""
+    """What to look for: exactly one of `image`, `embedding`, `sighting` and `description`."""
 
     image: Image | None = None
     """A crop, or a whole frame if `box` is given."""
@@ -25,6 +27,8 @@ class SearchRequest(Model):
     fingerprint: Name | None = None
     """The backbone that made `embedding`. If given, it must be the site's."""
     sighting: SightingRef | None = None
+    description: Description | None = None
+    """Colours, for a search with no photo. Confirming a result makes it a search for that one."""
 
     camera: Name | None = None
     """Where the photo was taken. A stored sighting has its own, which this corrects."""
@@ -56,10 +60,14 @@ class SearchRequest(Model):
     request_id: Name | None = None
     """Makes a retry safe: while a search with this id is open, its latest round is the reply."""
 
+    @property
+    def kind(self) -> QueryKind:
+        return next(kind for kind in get_args(QueryKind) if getattr(self, kind) is not None)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(source is not None for source in (self.image, self.embedding, self.sighting)) != 1:
-            raise ValueError("give exactly one of image, embedding and sighting")
+        if sum(getattr(self, kind) is not None for kind in get_args(QueryKind)) != 1:
+            raise ValueError("give exactly one of image, embedding, sighting and description")
         if self.box is not None and self.image is None:
             raise ValueError("box needs image")
         if self.tolerance_s is not None and self.target_time is None:
@@ -177,6 +185,8 @@ class RoundSummary(Model):
     """Cameras that did not answer. They rejoin the search when they return."""
     not_recording: list[Gap] = Field(default=[])
     """The latest gaps in the recording of the cameras and times that the search covers."""
+    colour_blind: dict[str, Lack] = Field(default={})
+    """In a round that goes by a description, the cameras searched whose colours are lacking."""
     likely_match_remains: bool | None
     """False once nothing likely is left to upload; null without calibrated probabilities."""
     remaining_probability: float | None = None

@@ -1,18 +1,20 @@
 """What the site says of an open search, and who shares it."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
-from crosscam.client.models import Result, RoundSummary, Visit
+from crosscam.client.models import QueryKind, Result, RoundSummary, Visit
 from crosscam.client.wire import Image, Model, Name, SightingRef
+from crosscam.colours.description import Description
 
 
 class QueryInfo(Model):
     """What a search looks for, as the site understood it."""
 
-    kind: Literal["image", "embedding", "sighting"]
+    kind: QueryKind
+    description: Description | None = None
     sighting: SightingRef | None = None
     camera: str | None = None
     time: datetime | None = None
@@ -82,6 +84,16 @@ class SearchDetail(SearchInfo):
     def cameras_named(self) -> set[str]:
         """The cameras of the query and of the results."""
         return self.query.origins | {result.camera for result in self.results}
+
+
+class Arrivals(Model):
+    """The sightings that pass a search's filters, and that a round with `refresh` would take in."""
+
+    sightings: int
+    since: datetime
+    """When the search began, or last took in new sightings."""
+    missing: list[str]
+    """Cameras that did not answer, and are not counted."""
 
 
 class Shares(Model):

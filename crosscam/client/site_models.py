@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from crosscam.client.admin_models import Plan
 from crosscam.client.clip_models import VisitLosingVideo
 from crosscam.client.wire import MAX_LIST, Model, Name, Reason, SightingRef
+from crosscam.colours.description import Subject
 
 ConditionKind = Literal[
     "clock_stepped",
@@ -111,6 +112,8 @@ class SiteInfo(Model):
     simulated: bool
     backbone: str
     fingerprint: str | None
+    subject: Subject = "people"
+    """What the site looks for, which decides the form of a description."""
     budget: int
     strategy: str
     strategies: list[str]

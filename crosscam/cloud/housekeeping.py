@@ -89,6 +89,7 @@ def keep_house(hosts: Hosts, calls: SimpleQueue[Heard]) -> None:
     while not (keeper := attempt(lambda: Housekeeper(Cloud(hosts)))):
         time.sleep(_EXPIRE_EVERY_S)
     threading.Thread(target=keeper.cloud.fitter.keep_fitted, daemon=True).start()
+    threading.Thread(target=keeper.cloud.searches.colours.keep_fresh, daemon=True).start()
     Follower(keeper.cloud, calls).start(threading.Event())
     keeper.tick()
     keeper.run(threading.Event())

@@ -38,6 +38,7 @@ class Overview:
             simulated=config.simulated,
             backbone=fingerprint.partition("@")[0],
             fingerprint=fingerprint,
+            subject=config.sees,
             budget=config.search.budget,
             strategy=config.search.strategy.name,
             strategies=LIVE_STRATEGIES,

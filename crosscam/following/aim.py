@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from crosscam.errors import UnavailableError
 from crosscam.search.loop import Search
 from crosscam.search.messages import Mark
 from crosscam.search.planning import trail
@@ -41,6 +42,8 @@ def take_aim(state: SearchState, cameras: Cameras, model: SiteModel) -> Aim:
     state.trail = [each for each in state.trail if (each.camera, each.visit) in confirmed]
     search = Search(state, cameras, model)
     probe = search.probe()
+    if state.query.by_colour:
+        raise UnavailableError("no camera gave a confirmed sighting")
     known: dict[str, list[Mark]] = {}
     if (origin := state.origin) and origin.camera and origin.time is not None:
         known[origin.camera] = [Mark(origin.time, origin.key or 0)]

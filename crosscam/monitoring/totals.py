@@ -44,7 +44,7 @@ _KINDS = {
     "uploaded_crops": _Kind("Crops uploaded, in rounds or browsing."),
     "search_bytes": _Kind("Bytes between cloud and cameras.", (), "direction", ("down", "up")),
     "clip_bytes": _Kind("Bytes of video to and from cameras.", (), "direction", ("down", "up")),
-    "fit_bytes": _Kind("Bytes of the samples drawn for fits."),
+    "fit_bytes": _Kind("Bytes of the samples drawn for fits and for colours."),
     "follow_bytes": _Kind("Bytes that follows moved.", (), "direction", ("down", "up")),
     "alert_seconds": _Kind(
         "Time from a sighting's arrival at its camera to its alert.",

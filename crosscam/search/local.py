@@ -8,6 +8,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from crosscam.colours import sampling
+from crosscam.colours.colour_map import ColourMap
+from crosscam.colours.description import Subject
 from crosscam.gallery.index import GalleryIndex
 from crosscam.records.schema import embeddings, rows_by_camera, seconds
 from crosscam.search.loop import Search
@@ -61,6 +64,7 @@ class LocalCameras:
         groups = [self._names[start : start + size] for start in range(0, len(galleries), size)]
         self._bidders = [Bidder({name: galleries[name] for name in group}) for group in groups]
         self._host = {name: place // size for place, name in enumerate(self._names)}
+        self._colour_maps: dict[Subject, ColourMap] = {}
         self.set_model(model)
 
     @classmethod
@@ -78,7 +82,20 @@ class LocalCameras:
 
     def search(self, query: Query) -> Search:
         """Begin a search with the present model. Its `next_round` gives each round's uploads."""
+        if query.description and not query.colours:
+            colours = self.colour_map(query.description.subject).query(query.description)
+            query = query.model_copy(update={"colours": colours})
         return Search.start(query, self, self._model)
+
+    def colour_map(self, subject: Subject) -> ColourMap:
+        """Return what the galleries' crops teach of colour. It is learned once."""
+        if subject not in self._colour_maps:
+            held = {name: (each.index, each.fetch) for name, each in self.galleries.items()}
+            wanted = sampling.quotas({name: sampling.survey(*held[name]) for name in held})
+            lessons = [sampling.lesson(*held[name], subject, wanted[name]) for name in wanted]
+            sightings = sum(len(index) for index, _ in held.values())
+            self._colour_maps[subject] = ColourMap.learn(subject, lessons, sightings)
+        return self._colour_maps[subject]
 
     def set_model(self, model: SiteModel | None) -> None:
         self._model = model

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.arrays import probability
-from crosscam.errors import InputError, NotFoundError
+from crosscam.errors import InputError, NotFoundError, UnavailableError
 from crosscam.search import target_time
 from crosscam.search.messages import BID, Ask, Bids, Upload, elsewhere
 from crosscam.search.planning.bids import Offers, merge, still_standing
@@ -32,6 +33,7 @@ class Search:
 
     def __init__(self, state: SearchState, cameras: Cameras, model: SiteModel | None) -> None:
         self.state, self._cameras, self._budget = state, cameras, state.query.budget
+        self._model = model
         self._planner = Planner(state, cameras.names(), model, self._exchange)
         #: The cameras asked for bids in the latest round, and those that did not answer.
         self.asked: set[str] = set()
@@ -66,6 +68,8 @@ class Search:
         changed = yes | no | set(cleared)
         state.confirmed = state.confirmed - changed | yes
         state.rejected = state.rejected - changed | no
+        if state.query.description:
+            self._look_for(next(iter(state.sources()), None))
 
     def refresh(self) -> None:
         """Take in the sightings that have arrived since the search began."""
@@ -74,7 +78,7 @@ class Search:
 
     def probe(self) -> Probe:
         """Return what the next round will compare sightings with."""
-        self._planner.prepare()
+        self._prepare()
         return self._planner.probe()
 
     def next_round(self) -> Round:
@@ -147,14 +151,28 @@ class Search:
             probabilities=np.concatenate(chances, dtype=np.float32),
         )
 
+    def _look_for(self, source: Ref | None) -> None:
+        self.state.look_for(source)
+        self._planner = Planner(self.state, self._cameras.names(), self._model, self._exchange)
+
+    def _prepare(self) -> None:
+        """A description gives way to the first confirmed sighting that can be had, if any can."""
+        if self.state.query.description:
+            for source in self.state.sources():
+                self._look_for(source)
+                with suppress(NotFoundError, UnavailableError):
+                    return self._planner.prepare()
+            self._look_for(None)
+        return self._planner.prepare()
+
     def _bids(self, count: int) -> Offers:
         """Collect offers for `count` sightings and a round more, widening as far as that needs."""
+        if self.asked:
+            self.asked, self.missing = set(), set()
+        self._prepare()
         state, planner = self.state, self._planner
         depth = count + max(self._budget, LOOKAHEAD)
         depth = max(depth, target_time.DEPTH) if planner.expected else depth
-        if self.asked:
-            self.asked, self.missing = set(), set()
-        planner.prepare()
         scouted: list[Bids] = []
         while True:
             scouting = planner.follows_trail and state.scouted < state.wave
@@ -240,6 +258,8 @@ class Search:
         return (places + order[:: self._budget, None]).ravel()[: len(sent)]
 
     def _likely(self, offers: np.ndarray) -> NDArray[np.bool_]:
+        if self.state.query.by_colour:
+            return np.ones(len(offers), bool)
         return (offers["score"] >= np.log(LIKELY / (1 - LIKELY))) & bool(self._planner.scorer)
 
     def _best_chance(self, offers: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.colours.colour_map import ColourQuery
 from crosscam.site_model import Stage
 
 
@@ -37,6 +38,8 @@ class Probe:
     offset: float = 0.0
     #: For Eq. 11, on the site's common clock.
     target_time: float | None = None
+    #: Set for a description, which has an empty `vector`.
+    colours: ColourQuery | None = None
 
     def identity(self) -> int:
         """Return a number that is the same for probes that give the same scores."""

@@ -4,6 +4,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from crosscam.arrays import Floats32
+from crosscam.colours.colour_map import ColourQuery
+from crosscam.colours.description import Description
 from crosscam.errors import InputError
 from crosscam.search.strategy import Strategy
 from crosscam.sightings import Ref
@@ -12,13 +14,17 @@ DEFAULT_BUDGET = 24
 
 
 class Query(BaseModel):
-    """One of `embedding` and `source`, and what else is known. Times are UTC seconds."""
+    """An `embedding`, a `source` or a `description`, and what else is known. Times are UTC s."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     embedding: Floats32 | None = None
     #: A stored sighting, which brings its own camera and time.
     source: Ref | None = None
+    #: The target's colours. While a result is confirmed, the search has it as its `source` too.
+    description: Description | None = None
+    #: What the site's colour map makes of the description. Whoever starts the search sets it.
+    colours: ColourQuery | None = None
     #: Where and when the photo was taken.
     camera: str | None = None
     time: float | None = None
@@ -43,10 +49,22 @@ class Query(BaseModel):
             np.inf if self.end is None else self.end,
         )
 
+    @property
+    def by_colour(self) -> bool:
+        """Whether it looks for anyone who fits a description, and not yet for one of them."""
+        return self.description is not None and self.source is None
+
     def check(self) -> None:
         """Raise `InputError` unless this is something that can be searched for."""
-        if (self.embedding is None) == (self.source is None):
-            raise InputError("a query is either an embedding or a stored sighting")
+        if sum(each is not None for each in (self.embedding, self.source, self.description)) != 1:
+            raise InputError("a query is either an embedding, a stored sighting or a description")
+        if self.description and (self.camera or self.time is not None):
+            raise InputError(
+                "a description has no camera or time of its own: narrow the search to some "
+                "cameras or times, or give a target time"
+            )
+        if self.description and not self.colours:
+            raise InputError("a description needs the site's colours")
         if self.embedding is not None:
             if self.embedding.ndim != 1 or not np.isfinite(self.embedding).all():
                 raise InputError("the query's embedding must be a list of finite numbers")

@@ -77,6 +77,8 @@ class SearchState(BaseModel):
     confirmed: set[Ref] = set()
     rejected: set[Ref] = set()
     cost: Cost = Field(default_factory=Cost)
+    #: How many of its crops were uploaded before a description gave way to its present `source`.
+    described: int = 0
 
     def sent(self, ref: Ref) -> Sent | None:
         """Return what is known of a sighting, if this search has uploaded it."""
@@ -132,6 +134,18 @@ class SearchState(BaseModel):
         """Drop what was worked out from the galleries, keeping uploads and answers."""
         self.token, self.origin, self.trail, self.sizes = secrets.token_hex(8), None, [], {}
         self.wave, self.scouted = 0, -1
+
+    def sources(self) -> list[Ref]:
+        """Return the sightings that could take a description's place, the present one first."""
+        return sorted(self.confirmed, key=lambda ref: (ref != self.query.source, ref))
+
+    def look_for(self, source: Ref | None) -> None:
+        """Make a search by description one for whoever a sighting shows; with None, go back."""
+        if source != self.query.source:
+            self.query = self.query.model_copy(update={"source": source})
+            kept = (each for each in self.kept if (each.camera, each.key) == source)
+            self.source, self.best, self.described = next(kept, None), [], self.cost.crops
+            self.restart()
 
     def forget(self, refs: Iterable[Ref]) -> None:
         """Drop everything derived from erased sightings."""

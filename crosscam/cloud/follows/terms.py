@@ -16,9 +16,10 @@ from crosscam.site_model import SiteModel
 
 def why_not(state: SearchState, model: SiteModel | None) -> str | None:
     """Return a sentence, if nothing can say how likely a new sighting is to show the target."""
-    if model and model.calibrated and state.query.strategy.calibrated:
+    has_target = state.confirmed or not state.query.description
+    if model and model.calibrated and state.query.strategy.calibrated and has_target:
         return None
-    return f"It has no probabilities. {why_no_probability(state.query, model)}"
+    return f"It has no probabilities. {why_no_probability(state, model)}"
 
 
 def may_hear(user: User | None, search: SearchInfo) -> bool:

@@ -11,6 +11,7 @@ from crosscam.access.roles import User
 from crosscam.backbones import Backbone
 from crosscam.client.models import SearchRequest
 from crosscam.client.open_search_models import QueryInfo
+from crosscam.cloud.colours import Colours
 from crosscam.cloud.network import Network
 from crosscam.cloud.wire import moment, seconds
 from crosscam.errors import InputError, TooLargeError
@@ -36,7 +37,9 @@ class Prepared(NamedTuple):
     bytes_up: int = 0
 
 
-def prepare(network: Network, backbone: Backbone, user: User, request: SearchRequest) -> Prepared:
+def prepare(
+    network: Network, backbone: Backbone, colours: Colours, user: User, request: SearchRequest
+) -> Prepared:
     """Check a request and, if it has a photo, have one camera embed it.
 
     A stored sighting whose camera or time is corrected is searched for as a photo of it would be.
@@ -52,6 +55,7 @@ def prepare(network: Network, backbone: Backbone, user: User, request: SearchReq
         raise TooLargeError(f"a budget of {budget} is over the limit of {config.limits.budget}")
     query = Query(
         source=Ref.of(stored.camera, stored.id) if stored else None,
+        description=request.description,
         camera=request.camera,
         time=seconds(request.time, zone),
         target_time=seconds(request.target_time, zone),
@@ -63,6 +67,8 @@ def prepare(network: Network, backbone: Backbone, user: User, request: SearchReq
         strategy=_strategy(config.search.strategy, request.strategy),
         budget=budget,
     )
+    if query.description:
+        return with_colours(colours, query)
     if stored:
         found = network.get(stored.camera, stored.id)
         size = len(found.crop.image or b"") + found.embedding.nbytes
@@ -84,12 +90,21 @@ def prepare(network: Network, backbone: Backbone, user: User, request: SearchReq
     )
 
 
+def with_colours(colours: Colours, query: Query) -> Prepared:
+    """Give a query's description, if it has one, the site's present colours."""
+    if not query.description:
+        return Prepared(query)
+    made, down, up = colours.translate(query.description, query.evidence)
+    return Prepared(query.model_copy(update={"colours": made}), bytes_down=down, bytes_up=up)
+
+
 def describe(request: SearchRequest, prepared: Prepared) -> QueryInfo:
     """Return a query as replies and the audit log give it."""
     query, stored = prepared.query, prepared.source
     recorded = stored if query.source else None
     return QueryInfo(
-        kind="sighting" if stored else "embedding" if request.image is None else "image",
+        kind=request.kind,
+        description=request.description,
         sighting=request.sighting,
         camera=recorded.camera if recorded else query.camera,
         time=moment(recorded.time if recorded else query.time),

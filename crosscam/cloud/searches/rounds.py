@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from crosscam.client.models import Cost, Gap, Result, RoundReply, RoundSummary
 from crosscam.client.open_search_models import SearchInfo
+from crosscam.cloud.colours import Colours
 from crosscam.cloud.gaps import RecordingGaps
 from crosscam.cloud.searches.visits import group_visits
 from crosscam.cloud.stores.searches import Copy
@@ -16,6 +17,7 @@ from crosscam.monitoring.events import RoundEvent
 from crosscam.search.loop import Search
 from crosscam.search.query import Query
 from crosscam.search.results import Match
+from crosscam.search.state import SearchState
 from crosscam.site_model import SiteModel
 
 MOST_GAPS = 100
@@ -32,6 +34,7 @@ class RoundRun(NamedTuple):
 
 def run_round(
     gaps: RecordingGaps,
+    colours: Colours,
     search: Search,
     model: SiteModel | None,
     began: float,
@@ -44,20 +47,19 @@ def run_round(
         result_of(match, before.rounds + 1, rank)
         for rank, match in enumerate(outcome.matches, start=before.crops + 1)
     ]
-    spent = search.state.cost
+    spent, query = search.state.cost, search.state.query
     uploads = [result.camera for result in results]
     summary = RoundSummary(
         round=before.rounds + 1,
         shares=Counter(uploads),
         cameras_asked=len(outcome.asked),
         missing=sorted(outcome.missing),
-        not_recording=_gaps(gaps, search.state.query),
+        not_recording=_gaps(gaps, query),
+        colour_blind=colours.lacks(query.cameras or query.evidence) if query.by_colour else {},
         likely_match_remains=outcome.likely_remaining,
         remaining_probability=outcome.remaining,
         why_no_probability=(
-            why_no_probability(search.state.query, model)
-            if outcome.likely_remaining is None
-            else None
+            why_no_probability(search.state, model) if outcome.likely_remaining is None else None
         ),
         exhausted=outcome.exhausted,
         cost=Cost(
@@ -104,7 +106,12 @@ def reply_of(info: SearchInfo, results: list[Result]) -> RoundReply:
     )
 
 
-def why_no_probability(query: Query, model: SiteModel | None) -> str:
+def why_no_probability(state: SearchState, model: SiteModel | None) -> str:
+    query = state.query
+    if query.by_colour and state.confirmed:
+        return "No camera could give a confirmed sighting, so this round went by colour alone."
+    if query.description and not state.confirmed:
+        return "Colours fit many. Confirm a result, and the next round looks for that one alone."
     if not query.strategy.calibrated:
         return f"The strategy {query.strategy.name} gives none."
     if model is None:

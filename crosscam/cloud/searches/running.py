@@ -12,8 +12,10 @@ from datetime import UTC, datetime
 from functools import partial
 
 from crosscam.access.roles import User
+from crosscam.camera.arrivals import CountArrivals
 from crosscam.client.models import Answers, RoundReply, RoundRequest, RoundSummary, SearchRequest
-from crosscam.client.open_search_models import SearchDetail, SearchInfo
+from crosscam.client.open_search_models import Arrivals, SearchDetail, SearchInfo
+from crosscam.cloud.colours import Colours
 from crosscam.cloud.gaps import RecordingGaps
 from crosscam.cloud.models.store import ModelStore
 from crosscam.cloud.network import Network
@@ -41,6 +43,7 @@ class Searches(OpenSearches):
     def __init__(self, stores: Stores, network: Network, models: ModelStore) -> None:
         super().__init__(stores, network.config.limits)
         self._network, self._models, self._gaps = network, models, RecordingGaps(network)
+        self.colours = Colours(stores, network, models.backbone.fingerprint)
 
     def read(self, user: User, search_id: str, *, images: bool = True) -> SearchDetail:
         search = super().read(user, search_id, images=images)
@@ -53,7 +56,9 @@ class Searches(OpenSearches):
     ) -> RoundReply:
         """Start a search and run its first round."""
         began = time.time()
-        prepared = queries.prepare(self._network, self._models.backbone, user, request)
+        prepared = queries.prepare(
+            self._network, self._models.backbone, self.colours, user, request
+        )
 
         def begin(model: SiteModel | None) -> Search:
             search = Search.start(prepared.query, self._network, model)
@@ -126,6 +131,21 @@ class Searches(OpenSearches):
                 return change.saved.info
         raise UnavailableError("others keep changing this search; try again")
 
+    def arrivals(self, user: User, search_id: str) -> Arrivals:
+        """Count the sightings that pass a search's filters, and that a refresh would take in."""
+        saved = self.load(user, search_id)
+        state, shown = SearchState.from_bytes(saved.state), saved.info.query
+        names = self._network.names()
+        cameras = sorted(set(names).intersection(shown.cameras or shown.evidence or names))
+        count = CountArrivals(tuple(cameras), time.time() - state.began, state.query.span)
+        done = self._network.exchange(count)
+        self._stores.count(BrowseEvent(0, done.bytes_up, done.bytes_down))
+        return Arrivals(
+            sightings=sum(sum(reply.values()) for reply in done.replies),
+            since=datetime.fromtimestamp(state.began, UTC),
+            missing=sorted(done.missing),
+        )
+
     def _run(
         self,
         open_search: Callable[[SiteModel | None], Search],
@@ -138,7 +158,7 @@ class Searches(OpenSearches):
             model = self._models.current()
             try:
                 search = open_search(model)
-                ran = run_round(self._gaps, search, model, began, previous)
+                ran = run_round(self._gaps, self.colours, search, model, began, previous)
             except UnavailableError:
                 if self._models.current() is model:
                     raise
@@ -152,10 +172,15 @@ class Searches(OpenSearches):
         state, evidence = SearchState.from_bytes(saved.state), saved.info.query.evidence
         if evidence is not None:  # The record that says who may open it also says what it may ask.
             state.query = state.query.model_copy(update={"evidence": tuple(evidence)})
+        refresh = isinstance(answers, RoundRequest) and answers.refresh
+        if refresh:
+            state.query, _, _, down, up = queries.with_colours(self.colours, state.query)
+            state.cost.bytes_down += down
+            state.cost.bytes_up += up
         search = Search(state, self._network, model)
         groups = (answers.confirm, answers.reject, answers.undo)
         search.answer(*([Ref.of(ref.camera, ref.id) for ref in group] for group in groups))
-        if isinstance(answers, RoundRequest) and answers.refresh:
+        if refresh:
             search.refresh()
         return search
 

@@ -42,7 +42,7 @@ class Planner:
         self.cameras = _among(self._names, query.cameras)
         self._model = model
         #: The model, if it is to turn embeddings into looks and scores into log-odds.
-        self.scorer = model if strategy.calibrated else None
+        self.scorer = model if strategy.calibrated and not query.by_colour else None
         self.follows_trail = self.scorer is not None and strategy.follows_trail
         self.expected: Span | None = None
         if strategy.calibrated and query.target_time is not None:
@@ -55,7 +55,7 @@ class Planner:
         if state.version != version:
             state.restart()
             state.version = version
-        if state.origin is None:
+        if state.origin is None and not self._query.by_colour:
             state.origin = self._origin()
             unplaced = state.origin.time is None or not (self._model and self._model.movement)
             if self._query.strategy.splits_by_movement or (self.scorer and unplaced):
@@ -139,6 +139,8 @@ class Planner:
     def probe(self) -> Probe:
         """Return what the cameras are to compare their sightings with."""
         state, origin = self._state, self._state.origin
+        if self._query.by_colour:
+            return Probe(np.empty(0, np.float16), colours=self._query.colours)
         if origin is None:
             raise RuntimeError("the search has not been prepared")
         if self.scorer:

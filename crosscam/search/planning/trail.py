@@ -36,6 +36,8 @@ def verdicts(state: SearchState) -> dict[Visit, Mark]:
         for ref in sorted(refs):
             if sent := state.sent(ref):
                 marks[ref.camera, sent.visit] = Mark(sent.time, ref.key, sign * _ANSWER_EVIDENCE)
+    if (source := state.query.source) and (sent := state.sent(source)):
+        marks.pop((source.camera, sent.visit), None)  # That it shows the target is no news.
     return marks
 
 

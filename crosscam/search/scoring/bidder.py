@@ -17,6 +17,7 @@ from crosscam.search.protocol import Gallery, Reply, Request, StaleModelError
 from crosscam.search.scoring import odds, paper
 from crosscam.search.scoring.batch import Batch
 from crosscam.search.scoring.cache import CameraScores, ScoreCache, View
+from crosscam.search.scoring.colours import colour_scores
 from crosscam.search.scoring.offers import Ranking, describe, describe_photo
 from crosscam.site_model import SiteModel
 
@@ -130,6 +131,8 @@ class Bidder:
         with self.reading(names, ask.version) as (model, cameras):
 
             def score(batch: Batch) -> np.ndarray:
+                if ask.probe.colours:
+                    return colour_scores(ask.probe.colours, batch)
                 if not (model and ask.probe.stage):
                     return paper.scores(model, ask.strategy, ask.probe, batch)
                 return odds.log_odds(model, ask.probe.stage, ask.probe, batch)

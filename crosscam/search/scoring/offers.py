@@ -63,7 +63,7 @@ class Ranking:
             priorities[np.isneginf(scores)] = -np.inf
         if ask.expected:
             times = gallery.times[start : start + len(scores)]
-            weight = 1.0 if ask.probe.stage else target_time.COSINE_A_NAT
+            weight = 1.0 if ask.probe.stage or ask.probe.colours else target_time.COSINE_A_NAT
             priorities += weight * target_time.preference(times, ask.expected)
         for mark in ask.marks.get(name, ()):
             rows = marked(gallery, mark) - start

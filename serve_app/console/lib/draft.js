@@ -12,7 +12,7 @@ const blank = () => ({
   /** The panel that is showing, and where the camera's browser is. */
   source: null,
   browsing: { camera: "", until: {} },
-  /** Null, or `{photo}` or `{sighting}` with its own `camera` and `time`. Times are as `timeField` keeps them. */
+  /** Null, `{description}`, or `{photo}` or `{sighting}` with its own `camera` and `time`. Times are as `timeField` keeps them. */
   query: null,
   reason: "",
   narrowing: { open: false, target: {}, tolerance: "60", start: {}, end: {}, cameras: new Set(), confined: false, strategy: null },

@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { reopenDraftOf } from "../lib/draft.js";
 import { chance, count, isolated, moment, some } from "../lib/format.js";
+import { colourBlind } from "./description.js";
 import { describeFilters } from "./summary.js";
 import { button, notice } from "./widgets.js";
 
@@ -15,11 +16,12 @@ function gaps(notRecording, zoneOf) {
 }
 
 /** What the latest round could not see or could not state. Answers do not change it. */
-export function warnings({ missing, not_recording, why_no_probability }, zoneOf) {
+export function warnings({ missing, not_recording, colour_blind, why_no_probability }, zoneOf) {
   return [
     missing.length > 0 && notice("warn", h("strong", {}, `${count(missing.length, "camera")} did not answer: `),
       `${some(missing)}. Each rejoins the search when it returns.`),
     not_recording.length > 0 && notice("warn", gaps(not_recording, zoneOf)),
+    colourBlind(colour_blind),
     why_no_probability && notice("warn", h("strong", {}, "No probabilities: "),
       `some or all of these may be strangers. ${why_no_probability}`),
   ];

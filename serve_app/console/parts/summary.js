@@ -2,9 +2,11 @@
 
 import { h } from "../lib/dom.js";
 import { bytes, duration, isolated, moment, number, some } from "../lib/format.js";
+import { inWords } from "./description.js";
 import { facts } from "./widgets.js";
 
-function origin({ kind, camera }) {
+function origin({ kind, camera, description }) {
+  if (description) return `From a description: ${inWords(description)}`;
   if (kind === "sighting") return `From ${isolated(camera)}`;
   return `From ${kind === "image" ? "a photo" : "an embedding"}${camera ? ` at ${isolated(camera)}` : ""}`;
 }

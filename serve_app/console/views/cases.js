@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { count, dayAndClock, moment, number, unlessBlank } from "../lib/format.js";
 import { visitsOf } from "../lib/visits.js";
 import { inspect } from "../parts/card.js";
+import { queryPicture } from "../parts/description.js";
 import { cameraMap } from "../parts/map.js";
 import { shareButton } from "../parts/share.js";
 import { describeQuery } from "../parts/summary.js";
@@ -61,7 +62,7 @@ export async function caseView({ user, argument }) {
   });
   return [
     h("div.heading", {},
-      crop(saved.query_image, "The query"),
+      queryPicture(saved),
       h("div.grow", {}, h("h1", { title: saved.title, dir: "auto" }, titleOf(saved)), h("small", {}, describeQuery(saved.query, zoneOf))),
       h("div.actions", {},
         (user.name === saved.owner || user.role === "admin")

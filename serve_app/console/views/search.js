@@ -6,6 +6,8 @@ import { count, unlessBlank } from "../lib/format.js";
 import { isAway, presence } from "../lib/presence.js";
 import { Search } from "../lib/search.js";
 import { LIKELY, probabilityOf, verdictOf, visitsOf } from "../lib/visits.js";
+import { arrivals } from "../parts/arrivals.js";
+import { queryPicture } from "../parts/description.js";
 import { cameraMap } from "../parts/map.js";
 import { nothingPasses, outlook, warnings } from "../parts/outlook.js";
 import { Rounds } from "../parts/rounds.js";
@@ -13,11 +15,11 @@ import { saveCase } from "../parts/save-case.js";
 import { shareButton } from "../parts/share.js";
 import { costs, describeQuery } from "../parts/summary.js";
 import { stopsOf, timeline } from "../parts/timeline.js";
-import { ask, busy, button, crop, key, notice, once, toast } from "../parts/widgets.js";
+import { ask, busy, button, key, notice, once, toast } from "../parts/widgets.js";
 import { playButton } from "../player/buttons.js";
 import { playRoute, playVisit, routeOf } from "../player/open.js";
 
-const KEYS = [["← →", "move"], ["C", "confirm"], ["X", "reject"], ["U", "undo"], ["P", "play"], ["R", "play the route"], ["N", "next round"], ["S", "stop"]];
+const KEYS = [["← →", "move"], ["C", "confirm"], ["X", "reject"], ["U", "undo"], ["P", "play"], ["R", "play the route"], ["N", "next round"], ["T", "take in new"], ["S", "stop"]];
 
 function stop(search) {
   const warning = h("p", {}, "The site drops this search's crops. To keep the confirmed ones, save a case first.");
@@ -67,6 +69,7 @@ export async function searchView({ user, argument, signal }) {
   const [drawFigures, drawNotices, drawAlerts] = [figures, notices, alerts].map(keptChildren);
   const saving = h("small.saving");
   const next = button(".primary", once(() => nextRound(false)), "Next round", key("N"));
+  const news = arrivals(search, site.zone, () => nextRound(true), signal);
   const back = button("", undo, icon("undo"), "Undo last");
   let [drawnTrail, moves] = [null, 0];
 
@@ -128,6 +131,7 @@ export async function searchView({ user, argument, signal }) {
     const found = { confirmed, likely: onTrail.length - confirmed };
     const refresh = once(() => nextRound(true));
     rounds.show(visits, round.round);
+    news.onRound();
     drawFigures([[`${round.round} ${confirmed}`, () => costs(round, (search.query.evidence ?? present.cameras).length, confirmed)]]);
     drawNotices([
       [`outlook ${round.round} ${found.confirmed} ${found.likely}`,
@@ -162,12 +166,13 @@ export async function searchView({ user, argument, signal }) {
     p: () => (rounds.focused ? rounds.focused.play() : rounds.step(0)),
     r: showRoute,
     n: () => nextRound(false),
+    t: () => nextRound(true),
     s: () => owned && stop(search),
   }, signal);
 
   return [
     h("div.heading.sticky", {},
-      crop(search.query_image, "The query"),
+      queryPicture(search),
       h("div.grow", {}, h("h1", { title: search.reason, dir: "auto" }, unlessBlank(search.reason, "Search")),
         h("small", {}, describeQuery(search.query, site.zoneOf)), figures),
       h("div.actions", {}, saving,
@@ -175,7 +180,7 @@ export async function searchView({ user, argument, signal }) {
         button("", () => saveCase(search, site.zoneOf), "Save as case"), back, next)),
     h("div.page.columns", {},
       h("div.stack", {}, notices, rounds.element, alerts),
-      h("aside.stack", {}, map.element, trail.element,
+      h("aside.stack", {}, news.element, map.element, trail.element,
         h("p.keys", {}, KEYS.map(([letter, meaning]) => h("span", {}, h("kbd", {}, letter), meaning))))),
   ];
 }

@@ -6,13 +6,14 @@ import { openDraft } from "../lib/draft.js";
 import { moment, number, unlessBlank } from "../lib/format.js";
 import { keyOf } from "../lib/visits.js";
 import { browser, markChosen, samplePicker } from "../parts/browse.js";
+import { figure, inWords, swatches } from "../parts/description.js";
 import { narrowing } from "../parts/narrowing.js";
 import { originFields, photoQuery, sightingQuery } from "../parts/origin.js";
 import { photoPicker, thumbnail } from "../parts/photo.js";
 import { button, crop, field, form, row, table, textInput } from "../parts/widgets.js";
 
 const MOST_LISTED = 100;
-const [PHOTO, BROWSE, SAMPLES] = ["Photo", "Browse a camera", "Samples"];
+const [PHOTO, DESCRIPTION, BROWSE, SAMPLES] = ["Photo", "Description", "Browse a camera", "Samples"];
 
 /** Buttons that each show one panel, which is made when it is first shown. */
 function sources(makers, draft) {
@@ -30,9 +31,10 @@ function sources(makers, draft) {
 }
 
 function describeChoice(site, query) {
-  if (!query) return [h("span.crop.none", {}, icon("photo")), h("p.muted", {}, "Choose a photo or a sighting.")];
-  const { photo, sighting } = query;
+  if (!query) return [h("span.crop.none", {}, icon("photo")), h("p.muted", {}, "Choose a photo or a sighting. With neither, give a description.")];
+  const { photo, sighting, description } = query;
   const caption = (name, text) => h("p", {}, h("strong", { dir: "auto" }, name), text);
+  if (description) return [figure(description), caption(inWords(description), "By colour alone, with no photo")];
   if (photo) return [thumbnail(photo), caption(photo.name, photo.box ? "The part in the box" : "The whole photo")];
   return [crop(sighting.image, "The chosen sighting"), caption(sighting.camera, moment(sighting.time, site.zoneOf(sighting.camera)))];
 }
@@ -59,17 +61,18 @@ export async function startView({ argument, signal }) {
 
   function setQuery(query) {
     draft.query = query;
-    origin = query && originFields(site, query, more.refresh);
+    origin = query?.description ? { read: () => query } : query && originFields(site, query, more.refresh);
     put(place, origin?.element);
     drawChoice();
     photo.show(query?.photo);
+    colours.show(query?.description);
     markChosen(picker.element, query?.sighting);
     more.refresh();
     put(request.querySelector(".problem"));
   }
 
   async function submit() {
-    if (!origin) throw new Error("Choose a photo or a sighting first.");
+    if (!origin) throw new Error("Choose a photo or a sighting first, or give a description.");
     const { camera, sighting } = draft.query;
     const body = { ...origin.read(), ...more.read([camera, sighting?.camera].filter(Boolean)), reason: draft.reason };
     draft.started = (await draft.create(body, signal)).search_id;
@@ -80,11 +83,16 @@ export async function startView({ argument, signal }) {
     picker.show(PHOTO);
     setQuery(taken && photoQuery(taken));
   }, drawChoice, signal);
+  const colours = swatches(site, (description) => setQuery(description && { description }));
   const choice = {
     choose: (sighting) => setQuery(sightingQuery(sighting, site.zoneOf(sighting.camera))),
     isChosen: (sighting) => keyOf(sighting) === keyOf(draft.query?.sighting ?? {}),
   };
-  const makers = new Map([[PHOTO, () => photo.element], [BROWSE, () => browser(site, choice, draft.browsing, signal)]]);
+  const makers = new Map([
+    [PHOTO, () => photo.element],
+    [DESCRIPTION, () => colours.element],
+    [BROWSE, () => browser(site, choice, draft.browsing, signal)],
+  ]);
   if (site.sample_queries.length) makers.set(SAMPLES, () => samplePicker(site, choice));
   const picker = sources(makers, draft);
 

@@ -42,6 +42,7 @@ ROUTES = {
     "POST /v1/searches": (OPERATOR, 404),
     "GET /v1/searches": (OPERATOR, 200),
     "GET /v1/searches/{search_id}": (OPERATOR, 404),
+    "GET /v1/searches/{search_id}/arrivals": (OPERATOR, 404),
     "DELETE /v1/searches/{search_id}": (OPERATOR, 404),
     "POST /v1/searches/{search_id}/rounds": (OPERATOR, 404),
     "POST /v1/searches/{search_id}/answers": (OPERATOR, 404),

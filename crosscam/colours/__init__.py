@@ -1,0 +1,1 @@
+"""Search by description: naming the colours of crops, and reading those from embeddings."""

@@ -1,0 +1,96 @@
+"""From an embedding to the colours of its crop, with no further model and nothing more stored.
+
+Embeddings already hold colour. A ridge regression from them to the rough colour names of a sample
+of crops names colours better than those do, since it cannot learn their noise.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from crosscam.arrays import Floats16, Floats32, unit
+from crosscam.colours.description import COLOURS, PARTS, Description, Subject
+from crosscam.errors import ConflictError
+
+#: More crops than this teach little more.
+LESSONS = 2000
+#: Fewer than this say too little about other sightings.
+_FEWEST = 50
+#: The regression's penalty, in units of the embeddings' total variance.
+_PENALTY = 3.0
+#: Added to each share, so that one part that is hidden or misread does not rule a sighting out.
+_FLOOR = 0.02
+
+
+class Lesson(NamedTuple):
+    """What a camera sends of some crops, in their place."""
+
+    #: (n, d) embeddings.
+    vectors: NDArray[np.int8]
+    #: (n, parts, colours): the share of each colour in each part; NaN where there is no colour.
+    shares: NDArray[np.float16]
+
+
+class ColourQuery(BaseModel):
+    """A description as cameras score it: a row of `weights` and an offset for each part given."""
+
+    weights: Floats16
+    offsets: list[float]
+
+    def scores(self, products: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
+        """Return the log of how well sightings fit, from their products with each row."""
+        fit = np.ones(len(products[0]), np.float32)
+        for product, offset in zip(products, self.offsets, strict=True):
+            fit *= (product + np.float32(offset)).clip(0, 1) + np.float32(_FLOOR)
+        return np.log(fit)
+
+
+class ColourMap(BaseModel):
+    """The share of each colour in each part, as a linear function of a unit embedding."""
+
+    subject: Subject
+    #: (parts, colours, d) and (parts, colours).
+    weights: Floats32
+    offsets: Floats32
+
+    @classmethod
+    def learn(cls, subject: Subject, lessons: Sequence[Lesson], sightings: int) -> Self:
+        """Fit the map for a site of so many sightings, or raise `ConflictError`."""
+        lessons = [lesson for lesson in lessons if len(lesson.vectors)]
+        coloured = sum(np.count_nonzero(~np.isnan(lesson.shares[:, 0, 0])) for lesson in lessons)
+        if not coloured or coloured < min(_FEWEST, sightings / 2):
+            raise ConflictError(
+                f"a search by description learns from crops in colour, and needs {_FEWEST}; the "
+                f"cameras that answered gave {coloured}"
+            )
+        vectors = unit(np.concatenate([lesson.vectors for lesson in lessons]))
+        shares = np.concatenate([lesson.shares for lesson in lessons], dtype=np.float32)
+        # An infrared crop may be of any colour. Read as grey, such crops would fill some searches.
+        usual = np.nanmean(shares, axis=0)
+        targets = np.nan_to_num(shares - usual).reshape(len(shares), -1)
+        mean = vectors.mean(axis=0)
+        vectors -= mean
+        penalty = _PENALTY * float(np.square(vectors).sum()) / len(vectors) + 1e-6
+        weights = _ridge(vectors, targets, penalty).T.reshape(*usual.shape, -1)
+        return cls(subject=subject, weights=weights, offsets=usual - weights @ mean)
+
+    def query(self, description: Description) -> ColourQuery:
+        description.check_for(self.subject)
+        named = [getattr(description, part) for part in PARTS[self.subject]]
+        parts = [part for part, colour in enumerate(named) if colour]
+        colours = [COLOURS.index(colour) for colour in named if colour]
+        return ColourQuery(
+            weights=self.weights[parts, colours].astype(np.float16),
+            offsets=self.offsets[parts, colours].tolist(),
+        )
+
+
+def _ridge(inputs: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    """Solve the smaller of the two equal systems: embeddings can be longer than the sample."""
+    rows, columns = inputs.shape
+    if rows < columns:
+        return inputs.T @ np.linalg.solve(inputs @ inputs.T + penalty * np.eye(rows), targets)
+    return np.linalg.solve(inputs.T @ inputs + penalty * np.eye(columns), inputs.T @ targets)
