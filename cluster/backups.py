@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -16,6 +16,7 @@ from actors.nodes import Nodes
 from cluster.clip_backups import back_up_clips, restore_clips
 from cluster.nodes import nodes_of
 from crosscam import reserve, site_database
+from crosscam.cases import clip_files
 from crosscam.clips import checking
 from crosscam.clips.store import ClipStore
 from crosscam.config import CameraConfig, SiteConfig
@@ -39,6 +40,7 @@ _LEFT_OUT = (
     "*.lock",
     f"cloud/{reserve.FILE_NAME}",
 )
+_CASE_CLIPS = f"{clip_files.FOLDER_NAME}/*/*"
 
 
 @dataclass
@@ -82,6 +84,10 @@ def back_up(
             require_content(made.with_suffix(".sqlite"))
         for path in _head_files(site):
             _copy(path, copy.path / path.relative_to(site.path))
+        # After the cases, which name only clips that were written before.
+        for path in _case_clips(site):
+            with suppress(FileNotFoundError):  # Its case has been deleted meanwhile.
+                _copy(path, copy.path / path.relative_to(site.path))
         made_at = datetime.now(UTC).isoformat(timespec="seconds")
         (copy.path / MANIFEST).write_text(json.dumps({"format": FORMAT, "made_at": made_at}))
         expected = [*site.established(config.cameras), *site.removed(config.cameras)]
@@ -106,7 +112,7 @@ def restore(backup: SiteFolder, site: SiteFolder, address: str | None, replace: 
         superseded = (
             site_database.FORMAT_1 if _is_there(site.cloud_dir / site_database.FILE_NAME) else ()
         )
-        for path in _head_files(backup):
+        for path in (*_head_files(backup), *_case_clips(backup)):
             target = site.path / path.relative_to(backup.path)
             if path.name not in superseded and not _is_there(target):
                 _copy(path, target)
@@ -155,7 +161,12 @@ def _read_manifest(backup: SiteFolder) -> str:
 
 def _head_files(site: SiteFolder) -> list[Path]:
     paths = [site.config_file, site.token_file, *sorted(site.cloud_dir.rglob("*"))]
-    return [path for path in paths if path.is_file() and not any(map(path.match, _LEFT_OUT))]
+    left_out = (*_LEFT_OUT, f"cloud/{_CASE_CLIPS}")
+    return [path for path in paths if path.is_file() and not any(map(path.match, left_out))]
+
+
+def _case_clips(site: SiteFolder) -> list[Path]:
+    return [path for path in site.cloud_dir.glob(_CASE_CLIPS) if path.suffix != ".new"]
 
 
 def _is_there(path: Path) -> bool:
