@@ -111,4 +111,4 @@ class CaseCalls(Transport):
             with self.stream(path, {"blur": blur}, "application/zip", _EXPORT_S) as response:
                 file.writelines(response.iter_bytes())
 
-        attempt()
+        self.retrying(attempt)

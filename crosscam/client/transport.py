@@ -2,7 +2,7 @@
 
 import ssl
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -120,20 +120,24 @@ class Transport:
         """
         repeatable = method != "POST" if repeatable is None else repeatable
         headers = self._headers | ({} if content is None else {"content-type": content_type})
+
+        def attempt() -> httpx.Response:
+            with self._reaching():
+                response = self._http.request(
+                    method, self.url + path, content=content, headers=headers, params=_given(params)
+                )
+            if response.is_success or response.status_code in tolerated:
+                return response
+            raise refusal(response)
+
+        return self.retrying(attempt, repeatable)
+
+    def retrying(self, attempt: Callable[[], Reply], repeatable: bool = True) -> Reply:
+        """Return what `attempt` does, after repeating it while the site is busy or away."""
         retries = self.retries
         while True:
             try:
-                with self._reaching():
-                    response = self._http.request(
-                        method,
-                        self.url + path,
-                        content=content,
-                        headers=headers,
-                        params=_given(params),
-                    )
-                if response.is_success or response.status_code in tolerated:
-                    return response
-                raise refusal(response)
+                return attempt()
             except errors.CrosscamError as error:
                 refused_unread = error.status in (408, 429)
                 if not (retries and error.status in _RETRIED and (repeatable or refused_unread)):

@@ -8,8 +8,7 @@ from crosscam.cases.store import StoredCase
 from crosscam.client.models import Cost, Result
 from crosscam.client.open_search_models import QueryInfo
 from crosscam.client.wire import SightingRef
-from crosscam.site_file import create_site
-from crosscam.site_folder import SiteFolder
+from tests.cases.steps import filmed_folder
 from tests.local_site import LocalSite
 
 NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)
@@ -66,12 +65,8 @@ def make_case():
 
 @pytest.fixture
 def open_site(tmp_path):
-    """`open_site(**settings)` serves a site that keeps clips. The clock of `yard` is 90 s ahead."""
-    folder = SiteFolder(tmp_path / "site")
-    cameras = {"door": {"position": [0, 0]}, "yard": {"position": [30, 10], "clock_offset_s": 90}}
-    settings = {"retention": "30 days", "clips": "7 days", "zone": "Europe/Berlin"}
-    limits = {"requests_per_s": 100_000, "reserve_mb": 16}
-    create_site(folder, settings | {"backbone": "colour", "cameras": cameras, "limits": limits})
+    """`open_site(**settings)` serves a site that keeps clips."""
+    folder = filmed_folder(tmp_path)
     return lambda **changes: LocalSite(folder, None, **changes)
 
 

@@ -4,9 +4,21 @@ import zipfile
 
 from crosscam.client.models import Answers, SearchRequest
 from crosscam.client.wire import SightingRef
+from crosscam.site_file import create_site
+from crosscam.site_folder import SiteFolder
 from tests.clips.stock import store_visit
 
 START = 1_780_000_000
+
+
+def filmed_folder(tmp_path):
+    """Make a site that keeps clips. The clock of `yard` is 90 s ahead."""
+    folder = SiteFolder(tmp_path / "site")
+    cameras = {"door": {"position": [0, 0]}, "yard": {"position": [30, 10], "clock_offset_s": 90}}
+    settings = {"retention": "30 days", "clips": "7 days", "zone": "Europe/Berlin"}
+    limits = {"requests_per_s": 100_000, "reserve_mb": 16}
+    create_site(folder, settings | {"backbone": "colour", "cameras": cameras, "limits": limits})
+    return folder
 
 
 def three_visits(site, **options):

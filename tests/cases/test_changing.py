@@ -125,3 +125,12 @@ def test_a_photos_case_reopens_under_another_backbone_and_keeps_no_strangers_cro
         sql.execute("UPDATE contents SET json = replace(json, ?, 'x')", (fingerprint,))
     (rest,) = client.reopen_case(case_id).results
     assert {rest.id, *(each.id for each in first.results)} == set(yard.ids)
+
+
+def test_a_descriptions_case_reopens_after_its_matches_are_gone(filmed):
+    client, (query, yard, door) = filmed.admin, three_visits(filmed, video=False)
+    first = client.search(SearchRequest(description={"top": "red"}))
+    client.answer(first.search_id, Answers(confirm=refs(yard), reject=refs(door)))
+    case_id = client.save_case(first.search_id, "Red").case_id
+    client.erase(EraseRequest(sightings=refs(yard)))
+    assert {each.id for each in client.reopen_case(case_id).results} == set(query.ids)

@@ -38,7 +38,7 @@ class Reopening:
             Result(**m.model_dump(include=set(Result.model_fields))) for m in self._case.matches
         ]
         results = [
-            result.model_copy(update={"round": 1, "rank": rank})
+            result.model_copy(update={"round": 1, "rank": rank, "alert": None})
             for rank, result in enumerate([*confirmed, *self._rejected()], start=1)
         ]
         anchors, case = self._anchors(confirmed), self._case

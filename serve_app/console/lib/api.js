@@ -45,14 +45,14 @@ export function turnPage() {
 const parse = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
 
 /** One try. Return `{bytes}`, or the site's refusal `{status, detail}`, or else `{mayHaveArrived}`. */
-async function attempt(method, url, body, signal) {
+async function attempt(method, url, body, signal, asFile) {
   const headers = { "x-crosscam-console": "1" };
   if (actingFor() && url !== SESSION) headers["x-crosscam-user"] = actingFor();
   if (body) headers["content-type"] = "application/json";
   const slow = setInterval(outwait, SLOW_MS);
   try {
     const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal });
-    const [{ ok, status }, bytes] = [response, await response.arrayBuffer()];
+    const [{ ok, status }, bytes] = [response, await (asFile && response.ok ? response.blob() : response.arrayBuffer())];
     if (ok) return { bytes };
     if (response.headers.get("content-type")?.includes("json")) return { status, detail: parse(bytes).detail };
     // Any other reply is that of a proxy in front of the site. Some say 404 while it is away.
@@ -78,8 +78,8 @@ async function request(method, url, body, options = {}) {
   let [failures, pauses, repeated] = [0, 0, false];
   for (;;) {
     await unlessAborted(whenPresent().then(url === SESSION ? null : whenSignedIn), signal);
-    const limits = [signal, repeatable && AbortSignal.timeout(REPEAT_AFTER_MS)].filter(Boolean);
-    const { bytes, status, detail, mayHaveArrived } = await attempt(method, url, body, AbortSignal.any(limits));
+    const limits = [signal, repeatable && !options.asFile && AbortSignal.timeout(REPEAT_AFTER_MS)].filter(Boolean);
+    const { bytes, status, detail, mayHaveArrived } = await attempt(method, url, body, AbortSignal.any(limits), options.asFile);
     signal?.throwIfAborted();
     if (bytes) return bytes;
     if (!status) {
@@ -116,9 +116,11 @@ export async function call(method, url, body, options) {
 export const get = (url, options) => call("GET", url, undefined, options);
 export const wasCancelled = (error) => error.name === "AbortError";
 
-/** Have the browser save what `url` returns as a file. */
-export async function download(url, name) {
-  const href = URL.createObjectURL(new Blob([await request("GET", url, undefined, { signal: null })]));
+/** Have the browser save what `url` returns as a file, however long the site takes to make it. */
+export const download = async (url, name) => saveAs(await request("GET", url, undefined, { signal: null, asFile: true }), name);
+
+export function saveAs(blob, name) {
+  const href = URL.createObjectURL(blob);
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

@@ -120,11 +120,14 @@ export class Search {
     });
   }
 
-  /** Save a case that holds exactly `matches`. Return null if they are no longer what is confirmed. */
+  /** Save exactly `matches`, as a new case or to the one that was reopened. Return null if they are no longer what is confirmed. */
   saveCase(fields, matches, signal) {
     return this.#inTurn(async () => {
       await this.#sendAll();
-      return this.#unlessMovedOn(this.#createCase({ ...fields, search_id: this.search_id, matches: matches.map(refOf) }, signal));
+      const body = { ...fields, search_id: this.search_id, matches: matches.map(refOf) };
+      return this.#unlessMovedOn(this.case_id
+        ? call("POST", path`/v1/cases/${this.case_id}/matches`, body, { repeatable: true, signal })
+        : this.#createCase(body, signal));
     });
   }
 

@@ -67,7 +67,7 @@ class Player {
     this.#number = number;
     const signal = AbortSignal.any([this.#showing.signal, this.signal]);
     const sighting = this.sightings[number];
-    const url = (this.options.urlOf ?? atCamera)(sighting) + (start ? path`&start=${start}` : "");
+    const url = (this.options.urlOf?.(sighting) || atCamera(sighting)) + (start ? path`&start=${start}` : "");
     const retry = button("", () => this.#show(number, { start }), "Try again");
     this.stops.forEach((stop, each) => (stop.ariaCurrent = each === number ? "step" : null));
     this.stops[number]?.scrollIntoView({ block: "nearest", inline: "nearest" });

@@ -11,7 +11,7 @@ import { queryPicture } from "../parts/description.js";
 import { cameraMap } from "../parts/map.js";
 import { nothingPasses, outlook, warnings } from "../parts/outlook.js";
 import { Rounds } from "../parts/rounds.js";
-import { saveCase } from "../parts/save-case.js";
+import { clipInCase, reopenedNotice, saveCase } from "../parts/save-case.js";
 import { shareButton } from "../parts/share.js";
 import { costs, describeQuery } from "../parts/summary.js";
 import { stopsOf, timeline } from "../parts/timeline.js";
@@ -60,7 +60,7 @@ export async function searchView({ user, argument, signal }) {
   const site = withCameras(present, search.removed_cameras);
   const owned = user.name === search.owner || user.role === "admin";
   const map = cameraMap(site, ["share", "route", "down"]);
-  const viewing = { zoneOf: site.zoneOf, reason: search.reason };
+  const viewing = { zoneOf: site.zoneOf, reason: search.reason, urlOf: (result) => clipInCase(search, result) };
   const clips = { kept: Boolean(site.clips), play: (result, atSighting) => playVisit(result, { ...viewing, atSighting }) };
   const showRoute = () => playRoute(routeOf(search, stopsOf(search, visitsOf(search.results).filter(isOnTrail))), viewing);
   const rounds = new Rounds(search, site.zoneOf, answer, clips);
@@ -177,9 +177,9 @@ export async function searchView({ user, argument, signal }) {
         h("small", {}, describeQuery(search.query, site.zoneOf)), figures),
       h("div.actions", {}, saving,
         owned && [shareButton(search.url, () => get(`${search.url}?images=false`)), button(".quiet", () => stop(search), "Stop")],
-        button("", () => saveCase(search, site.zoneOf), "Save as case"), back, next)),
+        button("", () => saveCase(search, site.zoneOf), search.case_id ? "Add to case" : "Save as case"), back, next)),
     h("div.page.columns", {},
-      h("div.stack", {}, notices, rounds.element, alerts),
+      h("div.stack", {}, reopenedNotice(search), notices, rounds.element, alerts),
       h("aside.stack", {}, news.element, map.element, trail.element,
         h("p.keys", {}, KEYS.map(([letter, meaning]) => h("span", {}, h("kbd", {}, letter), meaning))))),
   ];
