@@ -14,6 +14,9 @@ def reindex(
     backbone: Annotated[
         str | None, typer.Option(help=f"{BACKBONE_HELP} By default, the one in site.yaml.")
     ] = None,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Go back to the backbone before the latest switch.")
+    ] = False,
     models: ModelsOption = None,
     delete_without_crop: Annotated[
         bool,
@@ -24,19 +27,22 @@ def reindex(
     address: AddressOption = None,
 ) -> None:
     """Move a stopped site to another backbone. If it is interrupted, run it again to resume."""
+    from cluster import switching
     from cluster.nodes import nodes_of
     from crosscam.backbones import BackboneConfig, load_backbone
     from crosscam.backbones.base import file_hash
     from crosscam.camera.models import copy_here
     from crosscam.errors import InputError
     from crosscam.gallery import reindex as galleries
-    from crosscam.site_file import set_section
     from crosscam.site_folder import SiteFolder
-    from crosscam.site_model import SiteModel
 
     folder = SiteFolder(directory)
     config = folder.load()
+    if undo and backbone:
+        raise InputError("give --backbone or --undo, not both")
     settings = BackboneConfig.parse(backbone, models) if backbone else config.backbone
+    if undo:
+        settings = switching.earlier_backbone(folder, settings)
     if settings.kind == "precomputed":
         raise InputError("a precomputed backbone cannot embed crops; ingest into a new site")
     target = load_backbone(settings)
@@ -56,12 +62,8 @@ def reindex(
                 f"{lost:,} sightings have no crop to embed again, so nothing was changed; "
                 "--delete-without-crop deletes them"
             )
-        if backbone:
-            set_section(folder, "backbone", settings.model_dump(mode="json", exclude_none=True))
-        model = folder.model_file
-        fitted_for = SiteModel.load(model).fingerprint if model.exists() else target.fingerprint
-        if fitted_for != target.fingerprint and (fitted_for or total):
-            model.replace(model.with_name("model-before-reindex.npz"))
+        switching.name_backbone(folder, settings, undo)
+        if switching.change_model(folder, target.fingerprint, total > 0):
             note(
                 "The site model belongs to the old backbone. The site fits a new one once it runs;"
                 " if self-fitting is off or paused, use `crosscam fit`."

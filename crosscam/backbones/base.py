@@ -4,12 +4,16 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.backbones.config import Preprocessing
 from crosscam.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class Backbone(ABC):
@@ -26,6 +30,14 @@ class Backbone(ABC):
     def files(self) -> list[Path]:
         """Return the model's files, after fetching and verifying them where that applies."""
         return []
+
+    def graph(self) -> tuple[Any, Preprocessing]:
+        """Return the model in OpenVINO's form, for tuning, and how its input is made."""
+        raise InputError(f"the backbone {self.fingerprint} has no weights to tune")
+
+    def familiar(self, table: "pa.Table") -> NDArray[np.bool_]:
+        """Return which of a table's sightings it was tuned on."""
+        return np.zeros(len(table), bool)
 
     def embed(self, images: Iterable[NDArray[np.uint8]]) -> NDArray[np.float32]:
         """Return (n, dimension) unit vectors for RGB crops of shape (height, width, 3).

@@ -15,11 +15,12 @@ _SHORT_NAMES = {
     "0287": "person-reidentification-retail-0287",
     "vehicle": "vehicle-reid-0001",
 }
-_FILE_KINDS = {".onnx": "onnx", ".pt2": "torch"}
+_FILE_KINDS = {".onnx": "onnx", ".pt2": "torch", ".tuned": "tuned"}
 _SETTINGS = {
     "intel": {"name", "folder"},
     "onnx": {"path", "preprocessing"},
     "torch": {"path", "preprocessing"},
+    "tuned": {"path"},
     "colour": set(),
     "precomputed": {"name", "dimension"},
 }
@@ -52,13 +53,13 @@ class BackboneConfig(BaseModel):
     Attributes:
         name: For `intel`, the model. For `precomputed`, any label for what made the embeddings.
         folder: For `intel`, where the model's files are, in place of a download.
-        path: For `onnx` and `torch`, the model's file, which is trusted as code is.
+        path: For `onnx`, `torch` and `tuned`, the model's file, which is trusted as code is.
         dimension: For `precomputed`, the embeddings' length.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    kind: Literal["intel", "onnx", "torch", "colour", "precomputed"] = "intel"
+    kind: Literal["intel", "onnx", "torch", "tuned", "colour", "precomputed"] = "intel"
     name: str | None = Field(default=None, min_length=1, max_length=200)
     folder: Path | None = None
     path: Path | None = None
@@ -91,7 +92,7 @@ class BackboneConfig(BaseModel):
             return cls.model_validate({"kind": file_kind, "path": Path(text).absolute()})
         raise InputError(
             f"unknown backbone {text!r}: use 0277, 0287, vehicle, colour, precomputed:LENGTH, "
-            "or an .onnx or .pt2 file"
+            "or an .onnx, .pt2 or .tuned file"
         )
 
     def relative_to(self, folder: Path) -> Self:

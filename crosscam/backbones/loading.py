@@ -42,5 +42,9 @@ def load_backbone(config: BackboneConfig) -> Backbone:
     if config.kind == "intel":
         return IntelBackbone(config.name or DEFAULT_INTEL_NAME, config.folder)
     assert config.path is not None
+    if config.kind == "tuned":
+        from crosscam.backbones.tuned import load_tuned
+
+        return load_tuned(config.path)
     from_file = OnnxBackbone if config.kind == "onnx" else TorchBackbone
     return from_file(config.path, config.preprocessing or Preprocessing())

@@ -82,15 +82,20 @@ def _fastest_sound(model: Any, preprocessing: Preprocessing) -> _Workers:
     return fast if rounding < _MOST_ROUNDING * spread else exact
 
 
-class _OpenVinoBackbone(Backbone):
+class OpenVinoBackbone(Backbone):
+    """A model that is compiled for the CPU when it first runs."""
+
     preprocessing: Preprocessing
 
     def __init__(self) -> None:
         self._loading = threading.Lock()
         self._workers: _Workers | None = None
 
+    def graph(self) -> tuple[Any, Preprocessing]:
+        return runtime.read_graph(self.files()[0]), self.preprocessing
+
     def _read(self) -> Any:
-        return runtime.read_model(self.files()[0], self.preprocessing)
+        return runtime.taking_bytes(*self.graph(), self.files()[0])
 
     def _run(self, images: Iterable[Pixels]) -> list[NDArray]:
         with self._loading:
@@ -99,7 +104,7 @@ class _OpenVinoBackbone(Backbone):
         return self._workers.run(images)
 
 
-class IntelBackbone(_OpenVinoBackbone):
+class IntelBackbone(OpenVinoBackbone):
     """A model of Intel's zoo, read from `folder` or else downloaded by pinned hash."""
 
     def __init__(self, name: str, folder: Path | None) -> None:
@@ -116,7 +121,7 @@ class IntelBackbone(_OpenVinoBackbone):
         return zoo.model_files(self._model, self._folder)
 
 
-class OnnxBackbone(_OpenVinoBackbone):
+class OnnxBackbone(OpenVinoBackbone):
     """An ONNX file with one image as its input and the embedding as its first output."""
 
     def __init__(self, path: Path, preprocessing: Preprocessing) -> None:
@@ -128,8 +133,9 @@ class OnnxBackbone(_OpenVinoBackbone):
     def dimension(self) -> int:
         return math.prod(self._read().output(0).shape)
 
-    def _read(self) -> Any:
-        model, steps, usual = super()._read(), self.preprocessing, Preprocessing()
+    def graph(self) -> tuple[Any, Preprocessing]:
+        (model, steps), usual = super().graph(), Preprocessing()
+        runtime.fit_input(model, steps, self._path)
         if (steps.mean, steps.deviation) == (usual.mean, usual.deviation):
             gain, offset = runtime.input_arithmetic(self._path, steps.height, steps.width)
             if not 1 / _MOST_RESCALING < gain < _MOST_RESCALING or abs(offset) > _MOST_RESCALING:
@@ -139,7 +145,7 @@ class OnnxBackbone(_OpenVinoBackbone):
                     f"backbone's preprocessing, state mean: [0, 0, 0] and deviation: "
                     f"{[deviation] * 3}"
                 )
-        return model
+        return model, steps
 
     def files(self) -> list[Path]:
         """Include the weights that torch's exporter writes beside the graph."""

@@ -31,7 +31,7 @@ def import_openvino() -> Any:
 
 def input_size(path: Path) -> tuple[int, int] | None:
     """Return the height and width that a model declares, or None if it leaves them open."""
-    sides = list(_read(path).input().partial_shape)[2:]
+    sides = list(read_graph(path).input().partial_shape)[2:]
     if len(sides) != 2 or any(side.is_dynamic for side in sides):
         return None
     return sides[0].get_length(), sides[1].get_length()
@@ -39,9 +39,13 @@ def input_size(path: Path) -> tuple[int, int] | None:
 
 def read_model(path: Path, preprocessing: Preprocessing) -> Any:
     """Return a model that takes one (1, height, width, 3) RGB image of bytes."""
+    return taking_bytes(read_graph(path), preprocessing, path)
+
+
+def fit_input(model: Any, preprocessing: Preprocessing, path: Path) -> None:
+    """Have the graph that came from `path` take one image of the preprocessing's size."""
     openvino = import_openvino()
     shape = [1, 3, preprocessing.height, preprocessing.width]
-    model = _read(path)
     declared = model.input().partial_shape
     misfit = InputError(f"{path} takes {declared}, not {shape}: set its height and width")
     if not declared.compatible(openvino.PartialShape([-1, *shape[1:]])):
@@ -50,6 +54,12 @@ def read_model(path: Path, preprocessing: Preprocessing) -> Any:
         model.reshape(shape)
     except RuntimeError:
         raise misfit from None
+
+
+def taking_bytes(model: Any, preprocessing: Preprocessing, path: Path) -> Any:
+    """Change the graph that came from `path` to do its own preprocessing."""
+    openvino = import_openvino()
+    fit_input(model, preprocessing, path)
     processor = openvino.preprocess.PrePostProcessor(model)
     image = processor.input()
     image.tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
@@ -63,7 +73,7 @@ def read_model(path: Path, preprocessing: Preprocessing) -> Any:
 
 def input_arithmetic(path: Path, height: int, width: int) -> tuple[float, float]:
     """Return the gain and offset that a model applies to its input before its first layer."""
-    model = _read(path)
+    model = read_graph(path)
     model.reshape([1, 3, height, width])
     node = first = model.input().get_node()
     while len(users := [each.get_node() for each in node.output(0).get_target_inputs()]) == 1:
@@ -94,7 +104,8 @@ def compile_model(
     return import_openvino().Core().compile_model(model, "CPU", settings)
 
 
-def _read(path: Path) -> Any:
+def read_graph(path: Path) -> Any:
+    """Return a model of one input as its file has it."""
     try:
         model = import_openvino().Core().read_model(path)
     except RuntimeError:

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.backbones import runtime
 from crosscam.backbones.base import Backbone, file_hash, fingerprint_of
 from crosscam.backbones.config import Preprocessing
 from crosscam.errors import InputError
@@ -31,17 +32,38 @@ class TorchBackbone(Backbone):
     def files(self) -> list[Path]:
         return [self._path]
 
+    def graph(self) -> tuple[Any, Preprocessing]:
+        (program, _), steps = self._load(), self.preprocessing
+        _, _, batch, _ = self._program
+        try:
+            model = runtime.import_openvino().convert_model(program)
+            model.reshape([batch, 3, steps.height, steps.width])
+        except Exception as error:  # The converter raises many types.
+            reason = " ".join(str(error).rpartition("Summary:")[2].split())[:300]
+            raise InputError(f"OpenVINO cannot convert {self._path}: {reason}") from None
+        return model, steps
+
+    def _content(self) -> Path | BinaryIO:
+        return self._path
+
+    def _load(self) -> tuple[Any, str]:
+        """Return the program and the name of its input."""
+        import torch
+
+        try:
+            program = torch.export.load(self._content())
+            (name,) = program.graph_signature.user_inputs
+        except Exception:
+            raise InputError(f"{self._path} is not a torch.export program of one input") from None
+        return program, name
+
     @cached_property
     def _program(self) -> tuple[Any, str, int, int]:
         """The module, its device, and the smallest and largest batch to give it."""
         import torch
         from torch.export.passes import move_to_device_pass
 
-        try:
-            program = torch.export.load(self._path)
-            (name,) = program.graph_signature.user_inputs
-        except Exception:
-            raise InputError(f"{self._path} is not a torch.export program of one input") from None
+        program, name = self._load()
         device = "cuda" if torch.cuda.is_available() else "cpu"
         batch = next(node for node in program.graph.nodes if node.name == name).meta["val"].shape[0]
         if isinstance(batch, int):
@@ -89,8 +111,12 @@ class TorchBackbone(Backbone):
                 flat.split([each.size for each in images]), images, strict=True
             )
         ]
-        batch = torch.cat(resized).round()
-        if steps.channels == "bgr":
-            batch = batch.flip(1)
-        mean, deviation = batch.new_tensor([steps.mean, steps.deviation]).view(2, 3, 1, 1)
-        return ((batch - mean) / deviation).contiguous()
+        return normalised(torch.cat(resized).round(), steps).contiguous()
+
+
+def normalised(batch: Any, steps: Preprocessing) -> Any:
+    """Return a model's input, given a (batch, 3, height, width) RGB tensor of 0-255 floats."""
+    if steps.channels == "bgr":
+        batch = batch.flip(1)
+    mean, deviation = batch.new_tensor([steps.mean, steps.deviation]).view(2, 3, 1, 1)
+    return (batch - mean) / deviation

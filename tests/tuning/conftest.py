@@ -1,0 +1,1 @@
+from tests.cluster.conftest import command, crosscam  # noqa: F401
