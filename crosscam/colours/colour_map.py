@@ -22,7 +22,10 @@ _FEWEST = 50
 #: The regression's penalty, in units of the embeddings' total variance.
 _PENALTY = 3.0
 #: Added to each share, so that one part that is hidden or misread does not rule a sighting out.
-_FLOOR = 0.02
+_FLOOR = 0.01
+#: Most of what sets a camera's mean apart is its light and its background, but not all: its crowd
+#: may dress differently. The mean of this many crops is half believed.
+_LIGHTING, _HALF_BELIEVED = 0.75, 20
 
 
 class Lesson(NamedTuple):
@@ -73,6 +76,10 @@ class ColourMap(BaseModel):
         targets = np.nan_to_num(shares - usual).reshape(len(shares), -1)
         mean = vectors.mean(axis=0)
         vectors -= mean
+        in_colour = ~np.isnan(shares[:, 0, 0])
+        cameras = np.arange(len(lessons)).repeat([len(lesson.vectors) for lesson in lessons])
+        for values in (vectors, targets):
+            values[in_colour] -= _lighting(values[in_colour], cameras[in_colour])
         penalty = _PENALTY * float(np.square(vectors).sum()) / len(vectors) + 1e-6
         weights = _ridge(vectors, targets, penalty).T.reshape(*usual.shape, -1)
         return cls(subject=subject, weights=weights, offsets=usual - weights @ mean)
@@ -86,6 +93,14 @@ class ColourMap(BaseModel):
             weights=self.weights[parts, colours].astype(np.float16),
             offsets=self.offsets[parts, colours].tolist(),
         )
+
+
+def _lighting(values: np.ndarray, cameras: np.ndarray) -> np.ndarray:
+    """Return what its camera adds to each row, as far as the camera's rows tell."""
+    counts = np.bincount(cameras)
+    sums = np.zeros((len(counts), values.shape[1]), np.float32)
+    np.add.at(sums, cameras, values - values.mean(axis=0))
+    return _LIGHTING * (sums / (counts[:, None] + _HALF_BELIEVED))[cameras]
 
 
 def _ridge(inputs: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:

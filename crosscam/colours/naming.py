@@ -17,6 +17,8 @@ _PLACES: dict[Subject, list[tuple[float, float, float]]] = {
     "people": [(0.30, 0.09, 0.16), (0.62, 0.04, 0.16)],
     "vehicles": [(0.55, 0.16, 0.22)],
 }
+#: About this share of a part is background, which has the colours of the columns at its sides.
+_BACKGROUND, _SIDES = 0.25, [0, 1, -2, -1]
 #: Where red, orange, yellow, green, blue, purple and pink are pure, in degrees. They blend between.
 _HUES = [(-10, 8), (18, 35), (45, 65), (80, 170), (190, 245), (262, 295), (315, 335)]
 #: From this saturation a pixel has a hue. Otherwise its brightness makes it black, grey or white.
@@ -36,9 +38,15 @@ def shares(thumbnails: Pixels, subject: Subject) -> NDArray[np.float32]:
         ((down[:, None] - middle) / tall) ** 2 + ((across - 0.5) / wide) ** 2
         for middle, tall, wide in _PLACES[subject]
     ]
-    weights = np.exp(-0.5 * np.array(distances, np.float32)).reshape(len(distances), -1)
-    used = weights.max(axis=0) > 0.05
+    weights = np.exp(-0.5 * np.array(distances, np.float32))
+    weights /= weights.sum(axis=(1, 2), keepdims=True)
+    sides = weights.sum(axis=2, keepdims=True) * _BACKGROUND / len(_SIDES)
+    weights[:, :, _SIDES] -= sides
+    weights = weights.reshape(len(weights), -1)
+    used = np.abs(weights).max(axis=0) > 5e-4
     found = weights[:, used] @ _names(thumbnails.reshape(-1, HEIGHT * WIDTH, 3)[:, used])
+    # A garment goes by the name of its main colour.
+    found = np.square(found.clip(0))
     return found / found.sum(axis=-1, keepdims=True)
 
 

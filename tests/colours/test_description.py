@@ -227,6 +227,15 @@ def test_a_site_tells_its_subject_from_its_backbone_or_detectors():
     assert sees("vehicle") == sees("own.onnx", "car", 7) == "vehicles"
 
 
+def test_a_camera_whose_whole_crowd_wears_one_colour_still_teaches_it(new_site):
+    site = new_site()
+    tops = dict(zip(CAMERAS, ("red", "green", "white"), strict=True))
+    for camera, top in tops.items():
+        site.admin.add_sightings(camera, walkers(tops=[top], crops=25))
+    for camera, top in tops.items():
+        assert ask(site.admin, top, budget=100).shares == {camera: 100}
+
+
 def test_a_table_is_searched_from_python():
     table = embedded(walkers(0))
     cameras = crosscam.LocalCameras.from_table(table.append_column("camera", [["gate"] * 44]))

@@ -2,8 +2,10 @@
 
 import pytest
 
-from crosscam.client.models import SearchRequest
+from crosscam.client.models import Answers, SearchRequest
+from crosscam.client.site_models import EraseRequest
 from crosscam.colours.description import Description
+from crosscam.errors import ConflictError
 from crosscam.search.state import SearchState
 from tests.colours.outfits import walkers
 from tests.local_site import names, photo_request
@@ -35,6 +37,22 @@ def test_a_confirmation_makes_it_the_search_that_the_sighting_would_start(local)
     assert third.results[0].probability is None and "Confirm a result" in third.why_no_probability
     state = state_of(local, third)
     assert (state.origin, state.source, state.trail) == (None, None, [])
+
+
+def test_it_is_followed_and_reopened_by_its_confirmed_result(local):
+    request = SearchRequest(description=Description(top="red"), budget=3, reason="lost child")
+    first = local.admin.search(request)
+    with pytest.raises(ConflictError, match="Confirm a result"):
+        local.admin.follow(first.search_id)
+    chosen = first.results[0]
+    local.admin.answer(first.search_id, Answers(confirm=[chosen.ref]))
+    assert local.admin.follow(first.search_id).search_id == first.search_id
+
+    case = local.admin.save_case(first.search_id, "Found")
+    local.admin.erase(EraseRequest(sightings=[chosen.ref]))
+    again = local.admin.reopen_case(case.case_id)
+    assert again.results[0].probability is not None
+    assert local.admin.get_search(again.search_id).query.description == request.description
 
 
 def test_a_search_counts_what_has_arrived_within_its_filters_and_takes_it_in(local):
