@@ -29,14 +29,14 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
     table = Table(*headers, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(_inert(str(cell)) for cell in row))
+        table.add_row(*(inert(str(cell)) for cell in row))
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 10_000
     console.print(table)
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Spell out the characters that could drive a terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 

@@ -41,17 +41,17 @@ def print_round(reply: "RoundReply", shown: "Iterable[Result]", zones: Mapping[s
     if reply.why_no_probability:
         print(f"No chances are given, and some or all may be strangers. {reply.why_no_probability}")
     if reply.missing:
-        print(f"No answer from: {_some(reply.missing)}")
+        print(f"No answer from: {some(reply.missing)}")
     for lack, words in _LACKS.items():
         if cameras := [camera for camera, its in reply.colour_blind.items() if its == lack]:
-            print(f"{words}: {_some(cameras)}")
+            print(f"{words}: {some(cameras)}")
     if reply.not_recording:
         gaps = [
             f"{gap.camera} from {local_time(gap.start, zones.get(gap.camera, 'UTC'))}"
             f" to {local_time(gap.end, zones.get(gap.camera, 'UTC')) or 'now'}"
             for gap in reversed(reply.not_recording)
         ]
-        print(f"Not recording: {_some(gaps)}")
+        print(f"Not recording: {some(gaps)}")
     if outlook := _outlook(reply, shown):
         print(" ".join(outlook))
     print()
@@ -61,15 +61,15 @@ def describe_arrivals(arrivals: "Arrivals", zone: str) -> str:
     """Return a sentence on the sightings that a search has not taken in."""
     number = arrivals.sightings
     some = "1 sighting has" if number == 1 else f"{number:,} sightings have"
-    missing = f", not counting {_some(arrivals.missing)}" if arrivals.missing else ""
+    missing = f", not counting {some(arrivals.missing)}" if arrivals.missing else ""
     return f"{some} arrived since {local_time(arrivals.since, zone)}{missing}."
 
 
-def save_crops(reply: "RoundReply", folder: Path) -> None:
+def save_crops(results: "Iterable[Result]", folder: Path) -> None:
     """Write each crop as RANK_CAMERA_ID, with names reduced to what is safe in a path."""
     from crosscam.images import media_type
 
-    for result in reply.results:
+    for result in results:
         if result.image:
             name = re.sub(r"[^\w-]+", "_", f"{result.camera}_{result.id}")[:60]
             suffix = mimetypes.guess_extension(media_type(result.image)) or ".img"
@@ -93,7 +93,7 @@ def _outlook(reply: "RoundReply", shown: "Iterable[Result]") -> list[str]:
     if reply.remaining_probability is not None and not reply.exhausted:
         words.append(
             f"The chance of {'another' if found else 'a'} match among the sightings not yet shown"
-            f" is {_chance(reply.remaining_probability)}."
+            f" is {chance(reply.remaining_probability)}."
         )
     blind = {
         "the cameras that did not answer": reply.missing,
@@ -104,25 +104,26 @@ def _outlook(reply: "RoundReply", shown: "Iterable[Result]") -> list[str]:
     return words
 
 
-def _chance(probability: float) -> str:
+def chance(probability: float) -> str:
     """A probability never reads as certain."""
     return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
 
 
 def _row(result: "Result", zone: str) -> dict[str, object]:
-    chance = "" if result.probability is None else _chance(result.probability)
+    stated = "" if result.probability is None else chance(result.probability)
     offset = "" if result.offset_s is None else f" at {result.offset_s:.1f} s"
     footage = f"{result.source}{offset}" if result.source else ""
     return {
         "rank": result.rank,
         "camera": result.camera,
         "time": local_time(result.time, zone),
-        "chance": chance,
+        "chance": stated,
         "id": result.id,
         "footage": footage,
     }
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
+    """Name the first few, and count the rest."""
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

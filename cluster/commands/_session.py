@@ -57,7 +57,7 @@ class Session:
             reply = self.replies[-1]
             self.results |= {result.rank: result for result in reply.results}
             if self.save:
-                _rounds.save_crops(reply, self.save)
+                _rounds.save_crops(reply.results, self.save)
             if not self.quiet:
                 _rounds.print_round(reply, self.results.values(), self.zones)
             if reply.round > 1 and not self.refresh:

@@ -1,12 +1,14 @@
 """`crosscam search`: find one person or vehicle, a round at a time."""
 
 import json
+import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from cluster.commands import _following
 from cluster.commands._connect import Target, client_command
 from cluster.commands._output import JsonOption, note, print_json
 from cluster.commands._requests import build, read_time
@@ -65,6 +67,12 @@ def search(
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Take in new sightings before each further round.")
     ] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Then print an alert for each new visit of the target.")
+    ] = False,
+    duration: Annotated[
+        float | None, typer.Option(min=1, max=1e9, help="Seconds to follow. Default an hour.")
+    ] = None,
     save: Annotated[Path | None, typer.Option(help="Write the crops to this folder.")] = None,
     keep: Annotated[
         bool, typer.Option("--keep", help="Leave it open, for --resume, a case or an erasure.")
@@ -85,6 +93,10 @@ def search(
         raise InputError("--id needs --camera, because an id is unique only within its camera")
     if ask and as_json:
         raise InputError("--ask shows each round as a table, so it does not go with --json")
+    if duration is not None and not (follow and math.isfinite(duration)):
+        raise InputError("--duration is a number of seconds, and needs --follow")
+    if follow and not (reason.strip() or resume):
+        raise InputError("--follow needs --reason")
     if save:
         save.mkdir(parents=True, exist_ok=True)
     with target.connect() as client:
@@ -108,21 +120,23 @@ def search(
         session = Session(client, ask=ask, refresh=refresh, save=save, quiet=as_json)
         if resume is None:
             search_id = session.start(build(SearchRequest, **fields, reason=reason))
-        elif reason or any(value is not None for value in fields.values()):
+        elif (reason and not follow) or any(value is not None for value in fields.values()):
             raise InputError("--resume goes on with the search's own query, filters and reason")
         else:
             search_id = session.resume(resume)
         try:
             session.go_on(rounds or (None if ask else 1))
+            if as_json:
+                without_images = {"results": {"__all__": {"image"}}}
+                print_json([reply.model_dump(exclude=without_images) for reply in session.replies])
+            if follow:
+                _following.follow(session, search_id, reason, duration)
         finally:
             if keep or resume:
                 note(f"Search {search_id} stays open.")
             else:
                 with suppress(CrosscamError):  # It expires by itself.
                     client.close_search(search_id)
-    if as_json:
-        without_images = {"results": {"__all__": {"image"}}}
-        print_json([reply.model_dump(exclude=without_images) for reply in session.replies])
 
 
 def _read_box(text: str) -> list[float]:

@@ -13,6 +13,7 @@ class Watch(NamedTuple):
     """A follow as one host holds it. It is whole in itself, so a host stores nothing."""
 
     #: Goes with each offer. The cloud takes only those that have the host's latest.
+    #: A watch with the ticket that the host has brings a newer probe, for what arrives from now.
     ticket: int
     version: str
     probe: Probe

@@ -14,16 +14,17 @@ from numpy.typing import NDArray
 from crosscam.following.messages import Call, Keep, Offer, Watch
 from crosscam.following.news import news, whole_visits
 from crosscam.following.screen import Screen
+from crosscam.gallery.snapshot import Snapshot
 from crosscam.search.messages import Mark
 from crosscam.search.protocol import Gallery, StaleModelError
 from crosscam.search.scoring import odds
 from crosscam.search.scoring.batch import Batch
 from crosscam.search.scoring.bidder import Bidder
-from crosscam.search.scoring.cache import View
 from crosscam.site_model import SiteModel
 
 #: Sends a call to the cloud, and does not wait.
 CallCloud = Callable[[Call], object]
+_Piece = tuple[int, Snapshot, NDArray[np.intp]]
 #: A time may have been rounded on its way into the index.
 _ROUNDING_S = 0.001
 
@@ -99,8 +100,9 @@ class Watcher:
 
     def _take_up(self, search: str, held: _Held) -> list[Offer]:
         old = self._held.get(search)
-        if old and old.watch.ticket == held.watch.ticket:  # The cloud did not get the reply.
-            if old.since < held.since + 0.1:
+        if old and old.watch.ticket == held.watch.ticket:
+            if old.since < held.since + 0.1:  # Or else the first was held up on its way.
+                old.watch = held.watch
                 return []
             held.known = old.known
         # Sightings that are stored from now on wait for the lock, and then find it.
@@ -112,16 +114,15 @@ class Watcher:
             raise
 
     def _catch_up(self, held: _Held, cameras: Sequence[str]) -> list[Offer]:
-        offers: list[Offer] = []
+        pieces: dict[str, _Piece] = {}
         names = [name for name in cameras if held.covers(name)]
         with self._bidder.reading(names, held.watch.version) as (model, views):
             for name, (number, gallery) in views.items():
-                if model and len(gallery.keys) and gallery.last_arrival > held.since:
-                    fresh = np.flatnonzero(gallery.arrivals > held.since)
-                    if len(fresh):
-                        rows = whole_visits(gallery, fresh)
-                        offers += _offers(model, held, name, (number, gallery), rows)
-        return offers
+                if gallery.last_arrival <= held.since:
+                    continue
+                if len(fresh := np.flatnonzero(gallery.arrivals > held.since)):
+                    pieces[name] = number, gallery, whole_visits(gallery, fresh)
+            return list(_offers(model, held, pieces)) if model and pieces else []
 
     def _score_new(self, camera: str, start: float, end: float) -> list[Offer]:
         offers: list[Offer] = []
@@ -135,7 +136,9 @@ class Watcher:
                     rows, (helds, screen) = whole_visits(gallery, fresh), self._screen(model)
                     for place in screen.passing(number, gallery, rows):
                         if helds[place].covers(camera):
-                            offers += _offers(model, helds[place], camera, views[camera], rows)
+                            offers += _offers(
+                                model, helds[place], {camera: (number, gallery, rows)}
+                            )
         return offers
 
     def _screen(self, model: SiteModel) -> tuple[list[_Held], Screen]:
@@ -160,18 +163,19 @@ def _hold(watch: Watch, late_s: float) -> _Held:
     return _Held(watch, now - age_s, now + watch.left_s, known)
 
 
-def _offers(
-    model: SiteModel, held: _Held, camera: str, view: View, rows: NDArray[np.intp]
-) -> Iterator[Offer]:
-    """Score rows of whole visits, and offer each new visit among them that is likely enough."""
-    watch, (number, gallery) = held.watch, view
-    batch = Batch([(number, gallery, rows)])
+def _offers(model: SiteModel, held: _Held, pieces: Mapping[str, _Piece]) -> Iterator[Offer]:
+    """Score cameras' rows of whole visits, and offer each new visit that is likely enough."""
+    watch, batch = held.watch, Batch(list(pieces.values()))
     scores = odds.log_odds(model, watch.probe.stage or "photo", watch.probe, batch)
-    likely = (scores >= watch.bar) & (gallery.arrivals[rows] > held.since)
-    if likely.any():
-        known = held.known.setdefault(camera, [])
-        for row, score in news(gallery, rows[likely], scores[likely], known):
-            key, seen = gallery.keys.item(row), gallery.times.item(row)
-            known.append(Mark(seen, key))
-            visit = gallery.keys.item(gallery.firsts[row])
-            yield Offer(watch.ticket, camera, key, visit, seen, score)
+    if scores.max() < watch.bar:
+        return
+    scores[batch.column("arrivals") <= held.since] = -np.inf
+    parts = np.split(scores, batch.lengths.cumsum()[:-1])
+    for (camera, (_, gallery, rows)), own in zip(pieces.items(), parts, strict=True):
+        if (likely := own >= watch.bar).any():
+            known = held.known.setdefault(camera, [])
+            for row, score in news(gallery, rows[likely], own[likely], known):
+                key, seen = gallery.keys.item(row), gallery.times.item(row)
+                known.append(Mark(seen, key))
+                visit = gallery.keys.item(gallery.firsts[row])
+                yield Offer(watch.ticket, camera, key, visit, seen, score)

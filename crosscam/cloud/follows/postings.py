@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from crosscam.camera.roster import Roster
-from crosscam.following.aim import BAR, Aim
+from crosscam.following.aim import Aim
 from crosscam.following.messages import Call, Keep, Offer, Watch
 from crosscam.search.messages import Mark
 from crosscam.sightings import Ref
@@ -22,6 +22,7 @@ class Posting:
     """A follow as the hosts are to hold it. Times are UTC seconds."""
 
     aim: Aim
+    bar: float
     since: float
     ends: float
     cameras: frozenset[str] | None
@@ -30,10 +31,13 @@ class Posting:
     #: Each host's latest ticket, and the offers that have it.
     tickets: dict[str, int] = field(default_factory=dict)
     offers: dict[str, list[Offer]] = field(default_factory=dict)
+    #: Whether some hosts hold an earlier aim, and whether the query's own visit was offered.
+    uneven: bool = False
+    glimpsed: bool = False
 
-    def same_as(self, other: "Posting") -> bool:
-        mine, theirs = ((each.since, each.ends, each.cameras) for each in (self, other))
-        return mine == theirs and self.aim.same_as(other.aim)
+    @property
+    def terms(self) -> object:
+        return self.bar, self.since, self.ends, self.cameras
 
     def among(self, cameras: Iterable[str]) -> frozenset[str]:
         return frozenset(cameras) if self.cameras is None else self.cameras.intersection(cameras)
@@ -47,7 +51,7 @@ class Posting:
                 if all(mark.key != ref.key for mark in marks):  # An answer says more.
                     marks.append(Mark(seen, ref.key))
         return Watch(
-            *(self.tickets[host], self.aim.version, self.aim.probe, BAR),
+            *(self.tickets[host], self.aim.version, self.aim.probe, self.bar),
             *(now - self.since, self.since, self.ends - now),
             cameras=None if self.cameras is None else own,
             known=known,
@@ -71,11 +75,21 @@ class Postings:
         #: The hosts that hold no watch from before this process started.
         self._cleared: set[str] = set()
 
-    def post(self, search: str, posting: Posting) -> None:
-        """Have the hosts hold a follow, unless they hold the same."""
+    def post(self, search: str, posting: Posting, everywhere: bool) -> None:
+        """Have the hosts hold a follow, unless they hold the same.
+
+        A trail that has grown goes only to the hosts of the cameras near its end, or `everywhere`.
+        """
         with self._lock:
             if old := self._postings.get(search):
-                if old.same_as(posting):
+                aim, unchanged = posting.aim, old.terms == posting.terms
+                if unchanged and aim.same_as(old.aim) and not (everywhere and old.uneven):
+                    return
+                if unchanged and aim.goes_on_from(old.aim) and not everywhere:
+                    old.aim, old.uneven = aim, True
+                    for host in old.tickets:
+                        if not aim.near.isdisjoint(self._hosts[host]):
+                            self._untold[host].add(search)
                     return
                 posting.raised |= old.raised
             self._withdraw(search)
@@ -104,8 +118,16 @@ class Postings:
                 self._renew_all(call.host)
             by_ticket = {each.tickets.get(call.host): each for each in self._postings.values()}
             for offer in call.offers:
-                if posting := by_ticket.get(offer.ticket):
+                posting = by_ticket.get(offer.ticket)
+                if posting and posting.aim.is_own_visit(offer):
+                    posting.glimpsed = True
+                elif posting:
                     posting.offers.setdefault(call.host, []).append(offer)
+
+    def glimpsed(self) -> set[str]:
+        """Return the follows whose photo's own visit seems to have been stored at last."""
+        with self._lock:
+            return {search for search, posting in self._postings.items() if posting.glimpsed}
 
     def waiting(self) -> dict[str, list[Offer]]:
         """Return the offers of each follow that has any, best first."""
@@ -128,7 +150,7 @@ class Postings:
                     self._renew(search, host)
 
     def requests(self, late_s: float) -> dict[str, Keep]:
-        """Return what each host is to be told now. Pass those that do not answer to `failed`."""
+        """Return what each host is to be told now. Pass each outcome to `answered`."""
         with self._lock:
             requests, retry = {}, time.monotonic() - _RETRY_S
             for host in [host for host in self._untold if self._failed.get(host, retry) <= retry]:

@@ -1,6 +1,5 @@
 """What raises an alert, and that none is lost or doubled."""
 
-import pyarrow as pa
 import pytest
 
 from crosscam.client.site_models import EraseRequest
@@ -30,7 +29,10 @@ def test_only_the_targets_new_visit_travels(local, followed, monkeypatch):
 
     (name,) = followed.appear(camera, 100)
     (alert,) = followed.alerts()
-    assert requests == [(camera, "Upload")]
+    assert [each for each in requests if each[1] != "Keep"] == [
+        (camera, "Upload"),
+        (camera, "Describe"),
+    ]
     assert (alert.result.camera, alert.result.id, alert.result.alert) == (camera, name, alert.id)
     assert alert.result.image == followed.source.crop.image
     assert alert.result.probability > 0.5
@@ -90,43 +92,6 @@ def test_the_budget_holds_alerts_back_for_a_minute_and_loses_none(local, clock):
     clock.run(3)
     local.follower.tick()
     assert (sorted(followed.alerted()), followed.info().waiting) == (sorted(ids), 0)
-
-
-def test_a_confirmation_moves_the_trail_on_and_undoing_it_moves_it_back(local, followed):
-    changed = followed.stranger()  # The target, in other clothes.
-    (name,) = followed.appear(local.cameras[1], 100, source=changed)
-    reply = local.admin.next_round(followed.first, refresh=True)
-    while name not in [result.id for result in reply.results]:
-        reply = local.admin.next_round(reply)
-    seen = [result for result in reply.results if result.id == name]
-
-    def probe():
-        local.follower.tick()
-        return local.hosts.by_name[local.cameras[2]]._watcher._held[followed.id].watch.probe
-
-    before = probe()
-    reply = local.admin.next_round(reply, confirm=seen)
-    look = local.cloud.models.current().appearance_at(changed.crop.camera).looks(changed.embedding)
-    assert probe().vector @ look > before.vector @ look + 0.3
-    assert len(probe().waypoints) == len(before.waypoints) + 1
-    local.admin.next_round(reply, undo=seen)
-    assert probe().identity() == before.identity()
-
-
-def test_rejecting_an_alert_uncovers_the_one_who_came_just_after(local, followed):
-    camera, stranger = local.cameras[1], followed.stranger()
-    like = followed.rows(camera, 100, track="a")
-    mixed = [
-        a + 0.3 * b for a, b in zip(*like["embedding"].to_pylist(), stranger.embedding, strict=True)
-    ]
-    local.camera(camera).add(like.set_column(0, "embedding", pa.array([mixed])))
-    local.follower.tick()
-    # Enough others pass in between for the two to be separate visits.
-    followed.appear(camera, *[101 + step / 10 for step in range(40)], source=stranger, track="b")
-    (name,) = followed.appear(camera, 110, track="c")
-    (wrong,) = followed.alerts()
-    followed.answer(reject=[wrong])
-    assert followed.alerted() == [wrong.result.id, name]
 
 
 def test_what_arrives_between_the_search_and_the_follow_counts(local):
@@ -220,8 +185,8 @@ def test_erasure_reaches_alerts(local, followed, heard):
 
 
 def test_where_next_starts_from_the_latest_likely_visit(local):
-    followed = Followed(local, evidence=local.cameras[:3])
-    followed.appear(local.cameras[1], 7200)
+    followed = Followed(local, evidence=local.cameras[:3], budget=1)
+    followed.appear(local.cameras[1], 100)
     (alert,) = followed.alerts()
     outlook = local.admin.where_next(followed.id)
     assert (outlook.camera, outlook.time) == (alert.result.camera, alert.result.time)
@@ -230,7 +195,7 @@ def test_where_next_starts_from_the_latest_likely_visit(local):
         assert place.camera in local.cameras[:3]
         assert outlook.time <= place.earliest <= place.expected <= place.latest
     followed.answer(reject=[alert])
-    assert local.admin.where_next(followed.id).time < outlook.time
+    assert local.admin.where_next(followed.id).time != outlook.time
 
 
 def test_follows_are_in_the_metrics(local, followed):

@@ -1,11 +1,14 @@
 """The stream of alerts, over real HTTP."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
+from cluster.cli import build
 from crosscam.client.client import Client
 from crosscam.client.follow_models import EVENT_STREAM, Alert
 from crosscam.errors import CredentialError, NotFoundError, UnavailableError
@@ -87,3 +90,29 @@ def test_listeners_hold_neither_threads_nor_the_places_of_requests(served, follo
             for reply in replies[::2]:
                 assert any(name in line for line in reply.iter_lines())
         wait_until(lambda: status() == 200)
+
+
+def test_the_command_prints_each_alert_and_takes_answers_until_the_follow_ends(served, tmp_path):
+    followed = Followed(served.local, start=False)
+    served.admin.close_search(followed.id)
+    crop = followed.source.crop
+    arguments = ["search", "--id", crop.id, "--camera", crop.camera, "--follow", "--keep"]
+    arguments += ["--ask", "--rounds", "1", "--save", str(tmp_path / "crops"), "--url", served.url]
+
+    def run(*more):
+        environment = {"CROSSCAM_TOKEN": served.token}
+        return CliRunner().invoke(build(["search"]), [*arguments, *more], "\ny\n", environment)
+
+    assert "needs --reason" in str(run().exception)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run, "--reason", "Lost", "--duration", "600")
+        (info,) = wait_until(lambda: running.done() or served.admin.follows(), every_s=0.01)
+        followed.id = info.search_id
+        (name,) = followed.appear(served.cameras[1], 100)
+        wait_until(lambda: followed.alerts()[0].result.verdict == "confirmed", every_s=0.01)
+        served.admin.end_follow(followed.id)
+        output = running.result().output
+    assert (info.ends - info.started).total_seconds() == 600
+    assert output.count(name) == len(list((tmp_path / "crops").glob(f"*{name}*"))) == 1
+    assert "Where next: " in output
+    assert "The follow has ended: it was stopped." in output
