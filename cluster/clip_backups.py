@@ -8,7 +8,6 @@ from pathlib import Path
 
 from actors.nodes import Nodes
 from crosscam.clips.copying import Copy, copies, put_copies
-from crosscam.gallery.filmed import first_sightings
 from crosscam.gallery.store import GalleryStore
 from crosscam.recording.spool import Spool
 
@@ -30,7 +29,7 @@ def back_up_clips(nodes: Nodes, node: str | None, source: Path, copy: Path, bega
         def sighted(each: Copy) -> bool:
             contents = each.segment.contents
             tracks = {track.name: contents.span for track in contents.tracks}
-            return len(first_sightings(gallery, tracks)) == len(tracks)
+            return len(gallery.tracks.first_sightings(tracks)) == len(tracks)
 
         for batch in nodes.stream(node, partial(copies, source.parent, before)):
             put_copies(copy.parent, filter(sighted, batch))

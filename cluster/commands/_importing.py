@@ -132,7 +132,7 @@ class Importer:
         ):
             try:
                 for step in steps:
-                    self._send_video(camera, step.segments)
+                    self._send_video(camera, enrolled.label_video(step.segments))
                     if step.table:
                         offsets = step.table["offset_s"].to_pylist()
                         names = pa.array([f"{printable(path.name)} at {s} s" for s in offsets])

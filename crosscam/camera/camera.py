@@ -143,6 +143,8 @@ class Camera:
         return [Sighting(crop, embedding_of[crop.id]) for crop in crops if crop.id in embedding_of]
 
     def erase(self, erasure: Erasure, dry_run: bool) -> Erased:
+        if not dry_run:
+            self.clips.make_room()
         return erasure.on(self.gallery, self.spool, dry_run)
 
     def expire(self) -> None:
@@ -150,6 +152,7 @@ class Camera:
         clock, retention_s = self.gallery.clock, self._retention_s or math.inf
         self.spool.expire_unattended(retention_s, Uptime(_RUN, time.monotonic()))
         try:
+            self.clips.make_room()
             clock.save_when_due()
             self.gallery.expire(clock.cutoff(retention_s), self._max_bytes)
             self.clips.expire()

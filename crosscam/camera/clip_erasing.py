@@ -9,7 +9,7 @@ import numpy as np
 from crosscam.clips.segments import MARGIN_S, Span
 from crosscam.errors import InputError
 from crosscam.gallery.durable import DurableGallery
-from crosscam.gallery.filmed import Visits, first_sightings, visits_of
+from crosscam.gallery.filmed import Visits, visits_of
 from crosscam.recording.spool import Spool
 from crosscam.records.schema import seconds
 from crosscam.records.tracks import whole_track
@@ -35,7 +35,7 @@ def erase_video(
     loss = store.clips.erase(waiting.tracks | stored.tracks, spans, dry_run)
     if not dry_run:
         store.recordings.note_erased_video(loss.spans)
-    firsts = sorted(first_sightings(store, loss.others).values(), key=lambda first: first[1])
+    firsts = sorted(store.tracks.first_sightings(loss.others).values(), key=lambda first: first[1])
     return VideoLoss(loss.seconds, _one_for_each_visit(gallery, firsts))
 
 

@@ -11,7 +11,6 @@ from crosscam.clips.segments import Segment, Span
 from crosscam.config import MB, CameraConfig, SiteConfig
 from crosscam.errors import NotFoundError, StorageFullError
 from crosscam.gallery.durable import DurableGallery
-from crosscam.gallery.filmed import first_sightings
 from crosscam.recording.spool import Spool
 from crosscam.records import schema
 from crosscam.records.tracks import whole_track
@@ -29,6 +28,7 @@ class CameraClips:
         self, gallery: DurableGallery, spool: Spool, site: SiteConfig, settings: CameraConfig
     ) -> None:
         self._gallery, self._spool, self._store = gallery, spool, gallery.store.clips
+        self._usage = 0, 0.0
         self._period_s = site.clips_s
         self._min_free_bytes = site.limits.min_free_disk_mb * MB
         self._cap_bytes = (settings.max_size_mb or math.inf) * MB
@@ -55,37 +55,35 @@ class CameraClips:
             rows = table.take(erased)
             seen = zip(rows["track"].to_pylist(), schema.seconds(rows).tolist(), strict=True)
             tracks = {whole_track(name): Span(at_s, at_s) for name, at_s in seen if name}
-            kept_out = tracks.keys() - first_sightings(self._gallery.store, tracks)
+            kept_out = tracks.keys() - self._gallery.store.tracks.first_sightings(tracks)
             self._store.erase(kept_out, [], dry_run=False)
 
-    def make_room(self, size_bytes: int) -> None:
+    def make_room(self, size_bytes: int = 0) -> None:
         """Drop the node's oldest clips, if sightings of this size would not fit otherwise."""
-        room.make_room(self._store.folder.parent, self._min_free_bytes + size_bytes)
+        if self._period_s:
+            room.make_room(self._store.folder.parent, self._min_free_bytes + size_bytes)
 
     def trim(self) -> None:
         """Leave the gallery all of the size cap that it needs."""
         self._store.trim(self._max_bytes)
 
     def expire(self) -> None:
-        if self._period_s:
-            self.make_room(0)
         if self._store.begun:
             checking.expire(self._store, self._period_s, self._gallery.clock)
             self.trim()
             waiting_s = min((batch.first_s for batch in self._spool.batches()), default=math.inf)
             checking.drop_unclaimed(
                 self._store,
-                lambda tracks: first_sightings(self._gallery.store, tracks),
+                self._gallery.store.tracks.first_sightings,
                 written_before=time.time() - UNCLAIMED_S,
                 ending_before_s=waiting_s - UNCLAIMED_S,
             )
 
     def status(self) -> tuple[int, bool]:
         """Return the bytes that they take, and whether a short disk has lately cost any."""
-        try:
-            size, dropped_at = self._store.usage()
-        except StorageFullError:
-            return 0, True
+        with suppress(BlockingIOError, StorageFullError):  # A status waits for no disk.
+            self._usage = self._store.usage(wait=False)
+        size, dropped_at = self._usage
         return size, abs(time.time() - dropped_at) < DROPS_SHOWN_S
 
     @property

@@ -14,6 +14,7 @@ from crosscam.errors import StorageFullError
 from crosscam.files import opened
 
 FILE_NAME = "index.sqlite"
+VIDEO_SUFFIX = ".h264"
 #: In a query, takes `listed` values.
 AMONG = "IN (SELECT value FROM json_each(?))"
 #: `written` is by the node's wall clock, and all other times by the camera's.
@@ -46,23 +47,23 @@ CREATE TRIGGER removed AFTER DELETE ON segments
 
 
 def video_file(folder: Path, number: int) -> Path:
-    return folder / f"{number:012}.h264"
+    return folder / f"{number:012}{VIDEO_SUFFIX}"
 
 
 def video_files(folder: Path) -> list[Path]:
     """Return the oldest first."""
-    return sorted(folder.glob("*.h264"))
+    return sorted(folder.glob(f"*{VIDEO_SUFFIX}"))
 
 
 @contextmanager
-def turn(folder: Path) -> Iterator[Database]:
-    """Have the folder to oneself, among all threads and processes.
+def turn(folder: Path, wait: bool = True) -> Iterator[Database]:
+    """Have the folder to oneself, among all threads and processes, or raise `BlockingIOError`.
 
     The index is open only meanwhile, so an idle camera holds nothing, and no log keeps what was
     deleted. One that is damaged or gone starts again, without the video that it told of.
     """
     with opened(folder) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         with closing(Database(folder / FILE_NAME, _SCHEMA, 1, loss=Loss.START_AGAIN)) as database:
             with database.transaction() as db:
                 _remove_strays(folder, db)

@@ -41,7 +41,7 @@ def make_room(camera_dir: Path, free_bytes: float) -> bool:
         return True
     lacking, disk = _SLACK * free_bytes - free, camera_dir.stat().st_dev
     stores = [ClipStore(each) for each in camera_dir.parent.glob("*/")]
-    stores = [store for store in stores if store.begun and store.folder.stat().st_dev == disk]
+    stores = [store for store in stores if store.has_video and store.folder.stat().st_dev == disk]
     oldest = {store: _oldest(store, lacking) for store in stores}
     cutoff = -math.inf
     for written, size in merge(*oldest.values()):

@@ -96,6 +96,12 @@ class Segment(_Model):
         ends = accumulate((frame.size for frame in self.contents.frames), initial=0)
         return [self.video[start:end] for start, end in pairwise(ends)]
 
+    def renamed(self, suffix: str) -> Self:
+        """Return it with this added to the names of its tracks."""
+        tracks = tuple(t.model_copy(update={"name": t.name + suffix}) for t in self.contents.tracks)
+        contents = self.contents.model_copy(update={"tracks": tracks})
+        return self.model_copy(update={"contents": contents})
+
     @model_validator(mode="after")
     def _check_video(self) -> Self:
         if sum(frame.size for frame in self.contents.frames) != len(self.video):

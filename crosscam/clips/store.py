@@ -45,6 +45,10 @@ class ClipStore:
     def begun(self) -> bool:
         return self.folder.exists()
 
+    @property
+    def has_video(self) -> bool:
+        return self._has_file(index.VIDEO_SUFFIX)
+
     def begin(self) -> None:
         """Call it before filming, so that an erasure reaches the video that is on its way."""
         self.folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -134,10 +138,10 @@ class ClipStore:
         if max_bytes < math.inf and (oldest := self.oldest(self.usage()[0] - max_bytes)):
             self.expire(math.nextafter(oldest[-1][0], math.inf))
 
-    def usage(self) -> tuple[int, float]:
+    def usage(self, wait: bool = True) -> tuple[int, float]:
         """Return the bytes that it holds, and when a short disk last cost it video (or 0)."""
         query = "SELECT bytes, coalesce((SELECT value FROM notes WHERE key = ?), 0) FROM total"
-        for size, dropped in self.select(query, _DROPPED):
+        for size, dropped in self.select(query, _DROPPED, wait=wait):
             return size, float(dropped)
         return 0, 0.0
 
@@ -145,11 +149,11 @@ class ClipStore:
         with suppress(StorageFullError, DamagedError), self._transaction() as db:
             db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (_DROPPED, time.time()))
 
-    def select(self, query: str, *values: object) -> list[Any]:
+    def select(self, query: str, *values: object, wait: bool = True) -> list[Any]:
         """Run a statement on the index, if there is one."""
 
         def run() -> list[Any]:
-            with self._transaction() as db:
+            with self._transaction(wait) as db:
                 return db.execute(query, values).fetchall()
 
         return _once_more_if_damaged(run) if self._has_index else []
@@ -169,13 +173,16 @@ class ClipStore:
     @property
     def _has_index(self) -> bool:
         """Whether there is an index, or video that has lost one."""
+        return self._has_file("")
+
+    def _has_file(self, suffix: str) -> bool:
         with suppress(FileNotFoundError), os.scandir(self.folder) as files:
-            return any(files)
+            return any(file.name.endswith(suffix) for file in files)
         return False
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with index.turn(self.folder) as database, database.transaction() as db:
+    def _transaction(self, wait: bool = True) -> Iterator[sqlite3.Connection]:
+        with index.turn(self.folder, wait) as database, database.transaction() as db:
             yield db
 
 

@@ -23,9 +23,9 @@ from crosscam.gallery import blobs, index_files, layout
 from crosscam.gallery.layout import STAMP
 from crosscam.gallery.recordings import Recordings
 from crosscam.gallery.tombstones import Tombstones
+from crosscam.gallery.tracks import Tracks
 from crosscam.notes import Notes
 from crosscam.records import schema
-from crosscam.records.tracks import whole_track
 from crosscam.sightings import Crop, Ref
 
 #: Rows to delete in one transaction, which bounds the log and the wait of other writes.
@@ -107,6 +107,7 @@ class GalleryStore:
         self.notes = Notes(self._writer)
         self.tombstones = Tombstones(self._writer)
         self.recordings = Recordings(self._writer)
+        self.tracks = Tracks(self._reader)
         self.clips = ClipStore(path.parent)
 
     def insert(
@@ -146,7 +147,7 @@ class GalleryStore:
         """
         keys = np.array([row.key for row in rows])
         if self.clips.begun:
-            self.clips.forget(self.tracks_of(keys))
+            self.clips.forget(self.tracks.of(keys))
         if not unindexed:
             index_files.forget(self.path, self.dimension, keys)
         with self._writing() as db:
@@ -203,21 +204,6 @@ class GalleryStore:
                 return
             after = rows[-1][0]
             yield from ((name, box and json.loads(box), size) for _, name, box, size in rows)
-
-    def tracks_of(self, keys: NDArray[np.int64]) -> set[str]:
-        """Return the whole tracks that these sightings are in."""
-        with self._reader.transaction() as db:
-            query = f"SELECT DISTINCT track FROM sightings WHERE key {_AMONG} AND track NOT NULL"
-            return {whole_track(track) for (track,) in db.execute(query, _list(keys))}
-
-    def tracked(self, prefix: str, start: float, end: float) -> list[tuple[str, str, float]]:
-        """Return the track, id and time of a period's sightings whose track begins so, in order."""
-        query = """
-            SELECT track, id, time FROM sightings
-            WHERE time BETWEEN ? AND ? AND instr(track, ?) = 1 ORDER BY time
-        """
-        with self._writer.transaction() as db:
-            return db.execute(query, (start, end, prefix)).fetchall()
 
     def oldest_rows(self, arrived_before: float, limit: int) -> list[Row]:
         return self._rows(f"WHERE {STAMP} < ? ORDER BY {STAMP} LIMIT ?", (arrived_before, limit))

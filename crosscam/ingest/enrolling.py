@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosscam.clips.segments import Segment
 from crosscam.errors import InputError, UnavailableError
 from crosscam.images import crop, resize
 from crosscam.ingest.starts import Start
@@ -56,6 +57,10 @@ class Enrolled:
             "track": pc.binary_join_element_wise(table["track"], self.recording.track_suffix, ""),
         }
         return pa.table({name: labels.get(name, table[name]) for name in table.column_names})
+
+    def label_video(self, segments: Sequence[Segment]) -> list[Segment]:
+        """The same for its video, which names the sightings' tracks."""
+        return [segment.renamed(self.recording.track_suffix) for segment in segments]
 
     def finish(self, reached_s: float) -> None:
         """Say that every sighting is stored."""

@@ -188,7 +188,7 @@ class FolderWatcher:
                 filming=context.segment_sink is not None,
             ):
                 context.status.frames += 1
-                context.store_video(step.segments)
+                context.store_video(enrolled.label_video(step.segments))
                 for refusal in context.store(enrolled.label(step.table)) if step.table else ():
                     context.refuse(self._name(path), refusal.reason)
                 if step.checkpoint:

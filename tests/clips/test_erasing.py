@@ -79,6 +79,7 @@ def test_a_repeated_ingest_brings_none_back_even_with_another_start(
         "SELECT min(start_s) FROM segments"
     )
     assert earliest_s > START_S + 7200
+    assert local.admin.clip("a", sighting_of(local, BLUE).id).seen_at_s is not None
 
 
 def test_what_was_erased_before_the_site_kept_clips_gets_none(open_site, ingest, footage):

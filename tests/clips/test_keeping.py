@@ -13,6 +13,7 @@ import pytest
 
 from cluster.keeper import Keeper
 from crosscam.camera.removed import expire_closed
+from crosscam.clips.index import turn
 from crosscam.clips.store import ClipStore
 from crosscam.config import MB
 from crosscam.errors import NotFoundError, StorageFullError
@@ -157,6 +158,14 @@ def test_a_kill_while_writing_leaves_no_broken_clip_and_no_stray_file(local):
     assert (len(decoded(clip.video)), len(clip.frames), len(videos(local))) == (40, 40, 1)
     assert local.admin.add_segment("a", second).stored
     assert len(decoded(local.admin.clip("a", visit.ids[0]).video)) == 80
+
+
+def test_a_status_does_not_wait_for_a_writer(local):
+    store_visit(local, "a", START_S, 1, SMALL)
+    camera = local.camera("a")
+    size = camera.status().clip_bytes
+    with turn(camera.gallery.store.clips.folder):
+        assert camera.status().clip_bytes == size > 0
 
 
 def test_a_file_that_is_cut_short_is_a_gap(local):
