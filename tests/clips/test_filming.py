@@ -91,6 +91,7 @@ def test_a_watched_folder_gives_clips(open_site, detector, tmp_path):
     assert_boxed(site.admin.clip("a", sighting_of(site, RED).id), RED)
 
 
+@pytest.mark.journey
 def test_a_stream_is_filmed_while_the_site_is_away(detector, tmp_path, monkeypatch):
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "duties"))
     folder = SiteFolder(tmp_path / "site")
