@@ -26,7 +26,7 @@ _PANELS = {
         "node",
         "capacity",
     ),
-    "Use a site": ("ingest", "search", "status", "fit", "model", "cases"),
+    "Use a site": ("ingest", "search", "status", "fit", "model", "tune", "cases"),
     "Govern and watch a site": ("users", "audit", "erase", "clock", "monitor", "load"),
     "Research": ("simulate", "replay", "evaluate"),
 }

@@ -21,6 +21,7 @@ from serve_app import (
     search_routes,
     settings_routes,
     site_routes,
+    tuning_routes,
 )
 from serve_app.access import session_routes, user_routes
 from serve_app.access.gate import Gate
@@ -36,6 +37,7 @@ _ROUTES = (
     clip_routes,
     site_routes,
     model_routes,
+    tuning_routes,
     session_routes,
     user_routes,
     audit_routes,

@@ -14,6 +14,7 @@ def embedded(table: pa.Table, path: Path, backbone: str | None, models: Path | N
     """Return the table read from `path`, with the images embedded if a backbone is named."""
     if backbone is not None:
         from crosscam.backbones import BackboneConfig, load_backbone
+        from crosscam.fitting.familiar import with_familiar
         from crosscam.ingest.embedding import embed_table
         from crosscam.records.validation import validate
 
@@ -23,7 +24,7 @@ def embedded(table: pa.Table, path: Path, backbone: str | None, models: Path | N
             for start in range(0, len(table), _BATCH):
                 parts.append(embed_table(validate(table.slice(start, _BATCH)), loaded).strict())
                 advance(len(parts[-1]))
-        table = pa.concat_tables(parts)
+        table = with_familiar(pa.concat_tables(parts), loaded)
     if "embedding" not in table.column_names or table["embedding"].null_count:
         raise InputError(f"{path} has rows with no embedding: embed its images with --backbone")
     return table

@@ -27,6 +27,7 @@ from crosscam.client.site_models import (
     TrustRequest,
 )
 from crosscam.client.transport import refusal, segment
+from crosscam.client.tuning import TuningCalls
 from crosscam.client.users import UserCalls
 from crosscam.client.wire import ARROW_STREAM
 from crosscam.errors import ConflictError, InputError
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class Client(UserCalls, CaseCalls, FollowCalls, ClipCalls, SettingsCalls, AuditCalls):
+class Client(UserCalls, CaseCalls, FollowCalls, ClipCalls, SettingsCalls, AuditCalls, TuningCalls):
     """One method for each route. A refusal is raised as a `crosscam.errors` class."""
 
     def search(self, request: SearchRequest) -> RoundReply:

@@ -18,6 +18,7 @@ from crosscam.cloud.playback import Playback
 from crosscam.cloud.recordings import Recordings
 from crosscam.cloud.searches.running import Searches
 from crosscam.cloud.stores.stores import Stores
+from crosscam.cloud.tuning import Tuning
 from crosscam.cloud.users import Users
 
 
@@ -39,6 +40,7 @@ class Cloud:
         self.erasing = Erasing(stores, network, self.searches)
         self.clips = Clips(stores, network, self.erasing)
         self.follows = Follows(stores, network, self.models, self.searches)
+        self.tuning = Tuning(stores, network, self.models)
         self.overview = Overview(stores, network, self.fitter, self.follows)
         self.cases = Cases(stores, network, self.models, self.searches, self.clips)
         self.recordings = Recordings(stores, network, self.erasing)

@@ -35,7 +35,7 @@ def at_size(model: Any, height: int, width: int) -> Any | None:
 
 
 def with_norms(model: Any) -> Any:
-    """Return a copy with a batch norm for each convolution's gain and bias, and one on the embedding."""
+    """Return a copy with a batch norm for each convolution's bias, and one on the embedding."""
     openvino, copy = import_openvino(), model.clone()
     for node in copy.get_ordered_ops():
         if node.get_type_name() == "BatchNormInference":

@@ -19,6 +19,7 @@ from crosscam.cloud.models.store import SITE, ModelStore
 from crosscam.cloud.network import Network
 from crosscam.cloud.stores.stores import Stores
 from crosscam.errors import ConflictError, CrosscamError, InputError, StorageFullError
+from crosscam.fitting.familiar import with_familiar
 from crosscam.gallery.census import SLOT_S, Census
 from crosscam.monitoring.events import SampleEvent
 from crosscam.site_model import ClockFault, SiteModel
@@ -140,6 +141,7 @@ class Fitter:
             if sample is None:
                 raise InputError("no camera that answered has any sightings to fit on")
             self._stores.count(SampleEvent(sample.nbytes))
+            sample = with_familiar(sample, self.models.backbone)
             with self._stores.turn():
                 trails = self._stores.confirmations.trails()
             work = partial(_fit, sample, self.models.backbone.fingerprint, trails, job.seed, rival)
