@@ -23,6 +23,8 @@ _FEWEST = 50
 _PENALTY = 3.0
 #: Added to each share, so that one part that is hidden or misread does not rule a sighting out.
 _FLOOR = 0.01
+#: The share of sightings that pass the rough score, and what a unit of that is worth.
+_SHORTLISTED, _NATS_A_SPREAD = 0.02, 0.6
 #: Most of what sets a camera's mean apart is its light and its background, but not all: its crowd
 #: may dress differently. The mean of this many crops is half believed.
 _LIGHTING, _HALF_BELIEVED = 0.75, 20
@@ -42,6 +44,15 @@ class ColourQuery(BaseModel):
 
     weights: Floats16
     offsets: list[float]
+    #: One vector for all parts. Its product with the best few of the site's sightings passes
+    #: `bar`, at which a sighting scores about `score_at_bar`.
+    rough: Floats16
+    bar: float
+    score_at_bar: float
+
+    def estimates(self, margins: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Return about the scores of sightings whose rough products are so far above `bar`."""
+        return margins * np.float32(_NATS_A_SPREAD) + np.float32(self.score_at_bar)
 
     def scores(self, products: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
         """Return the log of how well sightings fit, from their products with each row."""
@@ -58,6 +69,12 @@ class ColourMap(BaseModel):
     #: (parts, colours, d) and (parts, colours).
     weights: Floats32
     offsets: Floats32
+    #: (parts, colours): the mean and the spread of the shares that it predicts on the site.
+    usual: Floats32
+    spreads: Floats32
+    #: The sum of the parts' standard scores that `_SHORTLISTED` of the site's sightings reach. It
+    #: has an axis of colours for each part, whose last place stands for any colour.
+    bars: Floats32
 
     @classmethod
     def learn(cls, subject: Subject, lessons: Sequence[Lesson], sightings: int) -> Self:
@@ -76,23 +93,47 @@ class ColourMap(BaseModel):
         targets = np.nan_to_num(shares - usual).reshape(len(shares), -1)
         mean = vectors.mean(axis=0)
         vectors -= mean
+        as_seen = vectors.copy()
         in_colour = ~np.isnan(shares[:, 0, 0])
         cameras = np.arange(len(lessons)).repeat([len(lesson.vectors) for lesson in lessons])
         for values in (vectors, targets):
             values[in_colour] -= _lighting(values[in_colour], cameras[in_colour])
         penalty = _PENALTY * float(np.square(vectors).sum()) / len(vectors) + 1e-6
-        weights = _ridge(vectors, targets, penalty).T.reshape(*usual.shape, -1)
-        return cls(subject=subject, weights=weights, offsets=usual - weights @ mean)
+        weights = _ridge(vectors, targets, penalty)
+        predicted = (as_seen @ weights).reshape(shares.shape)
+        weights, spreads = weights.T.reshape(*usual.shape, -1), predicted.std(axis=0) + 1e-4
+        return cls(
+            subject=subject,
+            weights=weights,
+            offsets=usual - weights @ mean,
+            usual=usual,
+            spreads=spreads,
+            bars=_bars(predicted / spreads),
+        )
 
     def query(self, description: Description) -> ColourQuery:
         description.check_for(self.subject)
         named = [getattr(description, part) for part in PARTS[self.subject]]
         parts = [part for part, colour in enumerate(named) if colour]
         colours = [COLOURS.index(colour) for colour in named if colour]
-        return ColourQuery(
-            weights=self.weights[parts, colours].astype(np.float16),
-            offsets=self.offsets[parts, colours].tolist(),
+        weights, offsets, usual, spreads = (
+            each[parts, colours] for each in (self.weights, self.offsets, self.usual, self.spreads)
         )
+        bar = self.bars[tuple(COLOURS.index(colour) if colour else -1 for colour in named)]
+        return ColourQuery(
+            weights=weights.astype(np.float16),
+            offsets=offsets.tolist(),
+            rough=((1 / spreads) @ weights).astype(np.float16),
+            bar=float(bar + ((usual - offsets) / spreads).sum()),
+            score_at_bar=float(np.log((usual + spreads * bar / len(parts)).clip(0) + _FLOOR).sum()),
+        )
+
+
+def _bars(standard: np.ndarray) -> np.ndarray:
+    """Return `ColourMap.bars`, given a sample's (n, parts, colours) standard scores."""
+    first, *others = np.pad(standard, [(0, 0), (0, 0), (0, 1)]).swapaxes(0, 1)
+    sums = first[:, :, None] + others[0][:, None] if others else first
+    return np.quantile(sums, 1 - _SHORTLISTED, axis=0)
 
 
 def _lighting(values: np.ndarray, cameras: np.ndarray) -> np.ndarray:

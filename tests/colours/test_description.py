@@ -21,7 +21,7 @@ from crosscam.colours.description import COLOURS, Description
 from crosscam.config import SiteConfig
 from crosscam.errors import ConflictError, InputError
 from crosscam.images import decode_image, encode_jpeg
-from crosscam.records.schema import embedding_column, time_column
+from crosscam.records.schema import embedding_column, embeddings, time_column
 from crosscam.site_file import create_site
 from crosscam.site_folder import SiteFolder
 from tests.colours.outfits import MIDNIGHT, PAINTS, picture, walkers, worn
@@ -234,6 +234,34 @@ def test_a_camera_whose_whole_crowd_wears_one_colour_still_teaches_it(new_site):
         site.admin.add_sightings(camera, walkers(tops=[top], crops=25))
     for camera, top in tops.items():
         assert ask(site.admin, top, budget=100).shares == {camera: 100}
+
+
+def test_a_large_gallery_scored_in_part_gives_the_first_round_of_all(monkeypatch):
+    rng, drawn = np.random.default_rng(0), embedded(pa.concat_tables([walkers(0), walkers(1)]))
+    many = drawn.take(rng.integers(len(drawn), size=1500).repeat(2))
+    vectors = embeddings(many) + rng.normal(0, 0.01, (len(many), 256))
+    columns = {
+        "id": [f"{name}-{n}" for n, name in enumerate(many["id"].to_pylist())],
+        "camera": ["gate"] * 2800 + ["pier"] * 200,
+        "time": time_column(MIDNIGHT + np.arange(len(many))),
+        "track": [str(n // 2) for n in range(len(many))],
+        "embedding": embedding_column(vectors),
+    }
+    cameras = crosscam.LocalCameras.from_table(pa.table(columns))
+    teacher = crosscam.LocalCameras.from_table(drawn.append_column("camera", [["a"] * len(drawn)]))
+
+    def order(**parts):
+        asked = Description(**parts)
+        query = crosscam.Query(description=asked, colours=teacher.colour_map("people").query(asked))
+        return cameras.search(query).advance().keys.tolist()
+
+    asked = [{"top": "red", "bottom": "blue"}, {"top": "white"}, {"bottom": "black"}]
+    in_part = [order(**parts) for parts in asked]
+    monkeypatch.setattr("crosscam.search.scoring.colours._FEW", len(many))
+    for parts, keys in zip(asked, in_part, strict=True):
+        in_full = order(**parts)
+        assert keys != in_full and sorted(keys) == sorted(in_full)
+        assert len(set(keys[:12]) & set(in_full[:12])) >= 11
 
 
 def test_a_table_is_searched_from_python():

@@ -57,6 +57,19 @@ class Batch:
             return np.unique(shifted, return_inverse=True)[1]
         return shifted
 
+    def visits_of(self, chosen: NDArray[np.bool_]) -> tuple["Batch", NDArray[np.intp]]:
+        """Return the rows of each visit that has a chosen row, and their places. One must have."""
+        pieces, places, done = [], [], 0
+        for (camera, gallery, rows), firsts in zip(self._pieces, self._firsts, strict=True):
+            wanted = np.zeros(len(gallery.keys), bool)
+            wanted[firsts.compress(chosen[done : done + len(firsts)])] = True
+            if len(own := wanted.take(firsts).nonzero()[0]):
+                kept = own + rows.start if isinstance(rows, slice) else rows[own]
+                pieces.append((camera, gallery, kept))
+                places.append(own + done)
+            done += len(firsts)
+        return Batch(pieces), np.concatenate(places)
+
     def products(self, vector: np.ndarray) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Return `vector`'s dot products with the unit vectors, and itself as it was rounded."""
         codes, scale = quantise(vector)[None], np.float32(np.abs(vector).max() / 127)
