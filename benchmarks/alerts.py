@@ -63,12 +63,13 @@ def replay(
     """Return the alerts of each query."""
     follower, admin = Follower(cloud, hosts.calls), cloud.users.named("admin")
     rows, cameras = gallery.select(["id", "time", "embedding"]), gallery["camera"].to_pylist()
+    rows = rows.replace_schema_metadata()  # It may name a backbone, which this site lacks.
     asked, searches = queries.select(["embedding", "camera", "time"]).to_pylist(), {}
     order = np.argsort(np.r_[seconds(gallery), seconds(queries)], kind="stable").tolist()
     with progress("Replaying", len(order)) as advance:
         for row in order:
             if row < len(rows):
-                cloud.network.add(cameras[row], rows.slice(row, 1))
+                cloud.network.add(cameras[row], rows.take([row]))
             else:
                 request = SearchRequest(**asked[row - len(rows)], reason="benchmark")
                 searches[row] = cloud.searches.start(admin, request).search_id

@@ -42,7 +42,7 @@ def by_camera(rows: pa.Table) -> Batches:
 
 
 def one_by_one(rows: pa.Table) -> Batches:
-    return [batch for row in range(len(rows)) for batch in by_camera(rows.slice(row, 1))]
+    return [batch for row in range(len(rows)) for batch in by_camera(rows.take([row]))]
 
 
 def send(client: Client, batches: Batches) -> float:

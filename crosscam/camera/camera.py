@@ -57,11 +57,11 @@ class Camera:
         site: SiteConfig,
         backbone: Backbone,
         expiry_due: threading.Event | None = None,
-        stored: Callable[[str, float, float], None] | None = None,
+        stored: Callable[[str, float, float, float], None] | None = None,
     ) -> None:
         """It sets `expiry_due` when its owner should call `expire` ahead of time.
 
-        It calls `stored` with its name, and the first and last time, after each new batch.
+        After each new batch, it calls `stored` as `Watcher.added` is called.
         """
         self._stored = stored
         self._expiry_due = expiry_due or threading.Event()
@@ -111,10 +111,11 @@ class Camera:
             checked = _settle(checked, before)
         checked = embed_table(checked, self._backbone)
         digests = [digest_of[row] for row in checked.rows.tolist()]
+        began = time.monotonic()
         after, crop_bytes = self.gallery.add(checked.table, digests, age_s)
         if after.fresh and self._stored:
             times = seconds(checked.table)[after.fresh] - self.settings.clock_offset_s
-            self._stored(self.name, times.min(), times.max())
+            self._stored(self.name, times.min(), times.max(), began)
         self._ingested += len(after.fresh)
         self._ingested_crop_bytes += crop_bytes
         self.clips.trim()

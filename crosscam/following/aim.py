@@ -96,7 +96,7 @@ def take_aim(
         if origin.key is None:
             awaited = origin.camera, origin.time
         else:
-            known[origin.camera] = [Mark(origin.time, origin.key)]
+            known[origin.camera] = [Mark(origin.time, origin.key, evidence=1)]
     for refs, sign in ((state.confirmed, 1), (state.rejected, -1)):
         for ref in sorted(refs):
             if sent := state.sent(ref):

@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosscam.following.messages import Call, Keep, Offer, Watch
 from crosscam.following.news import news, whole_visits
-from crosscam.following.screen import Screen
+from crosscam.following.screen import Screen, Terms
 from crosscam.gallery.snapshot import Snapshot
 from crosscam.search.messages import Mark
 from crosscam.search.protocol import Gallery, StaleModelError
@@ -39,6 +40,7 @@ class _Held:
     until: float
     #: The watch's own, and the visits that have been offered for it.
     known: dict[str, list[Mark]]
+    terms: Terms | None = None
 
     def covers(self, camera: str) -> bool:
         return self.watch.cameras is None or camera in self.watch.cameras
@@ -83,8 +85,11 @@ class Watcher:
             for held in self._held.values():
                 self._offer(self._catch_up(held, [camera]))
 
-    def added(self, camera: str, start: float, end: float) -> None:
-        """Score the sightings that a camera has just stored, whose times are `start` to `end`."""
+    def added(self, camera: str, start: float, end: float, began: float) -> None:
+        """Score the sightings from `start` to `end` that a camera has just stored.
+
+        They have arrived since `began`, on the monotonic clock.
+        """
         if not self._held or camera not in self._galleries:  # If it is opening, see `opened`.
             return
         with self._lock:
@@ -93,7 +98,7 @@ class Watcher:
                     self._held = {k: held for k, held in self._held.items() if held.until >= now}
                     self._changed()
                 if self._held:
-                    self._offer(self._score_new(camera, start - _ROUNDING_S, end + _ROUNDING_S))
+                    self._offer(self._score_new(camera, start, end, began))
             except Exception:  # The sightings are stored, and fresh watches will find them.
                 log.exception("camera %s failed to score for its follows", camera)
                 self._call(Call(self._host, ()))
@@ -102,7 +107,7 @@ class Watcher:
         old = self._held.get(search)
         if old and old.watch.ticket == held.watch.ticket:
             if old.since < held.since + 0.1:  # Or else the first was held up on its way.
-                old.watch = held.watch
+                old.watch, old.terms = held.watch, None
                 return []
             held.known = old.known
         # Sightings that are stored from now on wait for the lock, and then find it.
@@ -124,7 +129,7 @@ class Watcher:
                     pieces[name] = number, gallery, whole_visits(gallery, fresh)
             return list(_offers(model, held, pieces)) if model and pieces else []
 
-    def _score_new(self, camera: str, start: float, end: float) -> list[Offer]:
+    def _score_new(self, camera: str, start: float, end: float, began: float) -> list[Offer]:
         offers: list[Offer] = []
         for version in {held.watch.version for held in self._held.values()}:
             with (
@@ -132,7 +137,9 @@ class Watcher:
                 self._bidder.reading([camera], version) as (model, views),
             ):
                 number, gallery = views[camera]
-                if model and len(fresh := np.arange(*gallery.between(start, end))):
+                low, high = gallery.between(start - _ROUNDING_S, end + _ROUNDING_S)
+                fresh = low + np.flatnonzero(gallery.arrivals[low:high] >= began)
+                if model and len(fresh):
                     rows, (helds, screen) = whole_visits(gallery, fresh), self._screen(model)
                     for place in screen.passing(number, gallery, rows):
                         if helds[place].covers(camera):
@@ -144,7 +151,9 @@ class Watcher:
     def _screen(self, model: SiteModel) -> tuple[list[_Held], Screen]:
         if model.version not in self._screens:
             helds = [held for held in self._held.values() if held.watch.version == model.version]
-            self._screens[model.version] = helds, Screen(model, [held.watch for held in helds])
+            for held in helds:
+                held.terms = held.terms or Terms.of(model, held.watch.probe, held.watch.bar)
+            self._screens[model.version] = helds, Screen(model, [e.terms for e in helds if e.terms])
         return self._screens[model.version]
 
     def _changed(self) -> None:
@@ -166,16 +175,24 @@ def _hold(watch: Watch, late_s: float) -> _Held:
 def _offers(model: SiteModel, held: _Held, pieces: Mapping[str, _Piece]) -> Iterator[Offer]:
     """Score cameras' rows of whole visits, and offer each new visit that is likely enough."""
     watch, batch = held.watch, Batch(list(pieces.values()))
-    scores = odds.log_odds(model, watch.probe.stage or "photo", watch.probe, batch)
+    score_of = partial(odds.log_odds, model, watch.probe.stage or "photo", watch.probe)
+    scores = score_of(batch)
     if scores.max() < watch.bar:
         return
     scores[batch.column("arrivals") <= held.since] = -np.inf
     parts = np.split(scores, batch.lengths.cumsum()[:-1])
-    for (camera, (_, gallery, rows)), own in zip(pieces.items(), parts, strict=True):
+    for (camera, (number, gallery, rows)), own in zip(pieces.items(), parts, strict=True):
         if (likely := own >= watch.bar).any():
             known = held.known.setdefault(camera, [])
-            for row, score in news(gallery, rows[likely], own[likely], known):
+            best = partial(_best_score, score_of, number, gallery)
+            for row, score in news(gallery, rows[likely], own[likely], known, best):
                 key, seen = gallery.keys.item(row), gallery.times.item(row)
                 known.append(Mark(seen, key))
                 visit = gallery.keys.item(gallery.firsts[row])
                 yield Offer(watch.ticket, camera, key, visit, seen, score)
+
+
+def _best_score(
+    score_of: Callable[[Batch], np.ndarray], camera: int, gallery: Snapshot, rows: NDArray[np.intp]
+) -> float:
+    return float(score_of(Batch([(camera, gallery, rows)])).max())

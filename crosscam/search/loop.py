@@ -20,7 +20,7 @@ from crosscam.search.protocol import Cameras, Exchange, Reply, Request
 from crosscam.search.query import Query
 from crosscam.search.results import Grants, Match, Round
 from crosscam.search.state import SearchState
-from crosscam.sightings import Crop, Ref, keys_by_camera
+from crosscam.sightings import Crop, Ref
 from crosscam.site_model import SiteModel
 
 #: The search widens once no waiting offer has this probability, were the trail the target's.
@@ -215,8 +215,7 @@ class Search:
     def _upload(self, names: Sequence[str], granted: np.ndarray) -> list[tuple[np.void, Crop]]:
         """Fetch granted crops. One that was erased, or whose camera has failed, is left out."""
         refs = [Ref(names[camera], key) for camera, key in granted[["camera", "key"]].tolist()]
-        keys = {name: np.array(listed, np.int64) for name, listed in keys_by_camera(refs).items()}
-        replies = self._exchange(Upload(tuple(keys), keys)).replies
+        replies = self._exchange(Upload.of(refs)).replies
         crops = {Ref.of(crop.camera, crop.id): crop for reply in replies for crop in reply}
         pairs = zip(granted, refs, strict=True)
         return [(offer, crops[ref]) for offer, ref in pairs if ref in crops]

@@ -1,6 +1,6 @@
 """The four questions that the round loop asks of cameras, and their replies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeVar
 
@@ -12,7 +12,7 @@ from crosscam.arrays import Floats16
 from crosscam.search.probe import Probe
 from crosscam.search.protocol import Request
 from crosscam.search.strategy import Strategy
-from crosscam.sightings import Crop
+from crosscam.sightings import Crop, Ref, keys_by_camera
 
 Value = TypeVar("Value")
 Span = tuple[float, float]
@@ -83,6 +83,11 @@ class Upload(Request[list[Crop]]):
     """Send these sightings."""
 
     keys: Mapping[str, NDArray[np.int64]]
+
+    @classmethod
+    def of(cls, refs: Iterable[Ref]) -> Self:
+        keys = {name: np.array(listed, np.int64) for name, listed in keys_by_camera(refs).items()}
+        return cls(tuple(keys), keys)
 
     def only(self, cameras: Sequence[str]) -> Self:
         return replace(self, cameras=tuple(cameras), keys=_part(self.keys, cameras))

@@ -38,5 +38,13 @@ def test_whole_visits_are_all_rows_of_the_touched_ones_and_no_others(seed):
 )
 def test_a_visit_beside_a_known_one(other, known, is_news):
     gallery = gallery_of([0, 10, *other], ["a", "a", "b", "b"])
-    found = news(gallery, np.arange(4), gallery.keys.astype(float), [known])
+    found = news(gallery, np.arange(4), gallery.keys.astype(float), [known], lambda _: 3.0)
     assert [gallery.keys[row] for row, _ in found] == [4] * is_news
+
+
+@pytest.mark.parametrize(("evidence", "is_news"), [(0, True), (1, False)])
+def test_a_doubtful_alert_does_not_hide_a_clearly_better_visit(evidence, is_news):
+    gallery, scores = gallery_of([0, 10, 15], ["a", "a", "b"]), np.array([2.0, 2.5, 7.0])
+    known = [Mark(0, 1, evidence)]
+    found = news(gallery, np.arange(3), scores, known, lambda rows: scores[rows].max())
+    assert list(found) == [(2, 7.0)] * is_news

@@ -21,7 +21,7 @@ from crosscam.cloud.wire import shown
 from crosscam.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from crosscam.search.messages import Anchor, Upload
 from crosscam.search.protocol import Exchange
-from crosscam.sightings import Crop, Ref, keys_by_camera
+from crosscam.sightings import Crop, Ref
 
 
 class Reopening:
@@ -102,8 +102,7 @@ class Reopening:
         ]
 
     def _upload(self, refs: Sequence[Ref]) -> Exchange[list[Crop]]:
-        keys = {name: np.array(listed, np.int64) for name, listed in keys_by_camera(refs).items()}
-        done = self._network.exchange(Upload(tuple(keys), keys)) if keys else Exchange([])
+        done = self._network.exchange(Upload.of(refs)) if refs else Exchange([])
         self._bytes_down += done.bytes_down
         self._bytes_up += done.bytes_up
         return done

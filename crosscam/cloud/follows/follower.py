@@ -45,7 +45,7 @@ class Follower:
             while not over.is_set():
                 over.wait(pause_s if attempt(lambda: job() or True) else _REST_AFTER_FAILURE_S)
 
-        jobs = [(self.post_follows, _TICK_S), (self._webhook.send_due, _TICK_S)]
+        jobs = [(self.post_follows, _TICK_S), (lambda: self._webhook.send_due(over), _TICK_S)]
         jobs.append((lambda: self.raise_alerts(wait_s=_TICK_S), 0))
         threads = [threading.Thread(target=repeat, args=job, daemon=True) for job in jobs]
         for thread in threads:
@@ -57,7 +57,7 @@ class Follower:
         self.raise_alerts()
         self.post_follows()
         self.raise_alerts()
-        self._webhook.send_due()
+        self._webhook.send_due(threading.Event())
 
     def post_follows(self) -> None:
         """End the follows that are due, and tell the hosts whatever has changed."""

@@ -23,7 +23,7 @@ from crosscam.search.messages import BID, Upload
 from crosscam.search.protocol import Exchange
 from crosscam.search.results import Match
 from crosscam.search.state import SearchState
-from crosscam.sightings import Crop, Ref, keys_by_camera
+from crosscam.sightings import Crop, Ref
 
 _MINUTE_S = 60.0
 
@@ -56,7 +56,7 @@ class Raiser:
         if not granted:
             return Outcome(again)
         state = SearchState.from_bytes(saved.state)
-        done = self._upload([ref for ref in map(_ref, granted) if not state.sent(ref)])
+        done = self._network.exchange(Upload.of(r for r in map(_ref, granted) if not state.sent(r)))
         granted = [offer for offer in granted if offer.camera not in done.missing]
         with self._stores.turn():
             self._stores.searches.totals.record([FollowEvent(done.bytes_down, done.bytes_up)])
@@ -69,10 +69,6 @@ class Raiser:
         saved = self._stores.searches.get(search_id)
         follow = terms.settled(self._stores, search_id, saved.info if saved else None)
         return (saved, follow) if saved and follow and not follow.info.ended else None
-
-    def _upload(self, refs: Sequence[Ref]) -> Exchange[list[Crop]]:
-        keys = {name: np.array(listed, np.int64) for name, listed in keys_by_camera(refs).items()}
-        return self._network.exchange(Upload(tuple(keys), keys)) if keys else Exchange([])
 
     def _store_alerts(
         self,

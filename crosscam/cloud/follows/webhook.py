@@ -4,6 +4,7 @@ import base64
 import hmac
 import json
 import logging
+import threading
 import time
 from typing import Any
 
@@ -42,9 +43,9 @@ class Webhook:
         self._stores, self._network, self._store = stores, network, stores.searches.follows
         self._http: httpx.Client | None = None
 
-    def send_due(self) -> None:
-        """Try each message that is due, the one that has waited longest first."""
-        while settings := self._network.config.follow.webhook:
+    def send_due(self, over: threading.Event) -> None:
+        """Try each message that is due, the one that has waited longest first, until `over`."""
+        while (settings := self._network.config.follow.webhook) and not over.is_set():
             with self._stores.turn():
                 letter = self._store.first_due(time.time(), _LONGEST_WAIT_S)
                 if letter is None:
@@ -87,7 +88,10 @@ class Webhook:
             "webhook-timestamp": stamp,
             "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
         }
-        self._http = self._http or httpx.Client(timeout=_TIMEOUT_S)
+        if self._http is None:
+            # Its notices quote the address, which often holds a token.
+            logging.getLogger("httpx").setLevel(logging.WARNING)
+            self._http = httpx.Client(timeout=_TIMEOUT_S)
         try:
             with self._http.stream("POST", str(settings.url), content=body, headers=headers) as got:
                 return None if got.is_success else f"it answered {got.status_code}"

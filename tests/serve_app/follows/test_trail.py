@@ -5,10 +5,8 @@ import pyarrow as pa
 
 from crosscam.client.models import SearchRequest
 from crosscam.following.aim import take_aim
-from crosscam.following.chances import bar
-from crosscam.following.messages import Watch
 from crosscam.following.news import whole_visits
-from crosscam.following.screen import Screen
+from crosscam.following.screen import Screen, Terms
 from crosscam.search.loop import Search
 from crosscam.search.query import Query
 from crosscam.search.scoring.batch import Batch
@@ -78,22 +76,21 @@ def test_the_screen_passes_every_follow_that_the_score_would(local):
         search = Search.start(Query(embedding=photo["embedding"], **place), cameras, model)
         sure = [match.ref for match in search.next_round().matches[: number % 2 * 8]]
         probes.append(take_aim(search.state, sure, cameras, model, None).probe)
-    screened_out = 0
+    reached = screened_out = 0
     for name in local.cameras:
         with local.camera(name).gallery.index.reading() as gallery:
-            for row in rng.choice(len(gallery.keys), 10):
+            for row in rng.choice(len(gallery.keys), 40):
                 piece = (model.number(name), gallery, whole_visits(gallery, np.array([row])))
                 bests = [log_odds(model, each.stage, each, Batch([piece])).max() for each in probes]
-                # Scores far below any bar are those of the odds of an unrecognisable crop.
-                bars = np.maximum(bests, bar(0.2))
-                watches = [
-                    Watch(0, "", *pair, 0, 0, 0, None, {})
-                    for pair in zip(probes, bars, strict=True)
-                ]
-                passing = Screen(model, watches).passing(*piece)
+                # The lowest scores are the odds of an unrecognisable crop, and below any bar.
+                bars = np.maximum(bests, [each.offset - 1 for each in probes])
+                terms = [Terms.of(model, *pair) for pair in zip(probes, bars, strict=True)]
+                passing = Screen(model, terms).passing(*piece)
                 assert set(np.flatnonzero(bars == bests)) <= set(passing)
+                reached += np.count_nonzero(bars == bests)
                 screened_out += len(probes) - len(passing)
-    assert screened_out > 100
+    assert screened_out > 500
+    assert reached > 5
 
 
 def test_rejecting_an_alert_uncovers_the_one_who_came_just_after(local, followed):

@@ -1,6 +1,7 @@
 """The webhook, against a receiver on this machine that checks with the standard's own library."""
 
 import base64
+import logging
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -91,6 +92,23 @@ def test_it_carries_the_crop_if_set_to_and_nothing_that_was_erased(open_local, r
     first, second = (checked(message)["data"] for message in receiver.got)
     assert (first["sighting_id"], second["sighting_id"]) == (erased, kept)
     assert base64.b64decode(second["image"]) == followed.source.crop.image
+
+
+def test_neither_its_address_nor_its_secret_is_shown_or_logged(open_local, receiver, clock, caplog):
+    receiver.statuses = [500, None] * 2
+    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.INFO, "httpx")
+    url = f"http://127.0.0.1:{receiver.server_port}/private?token=private"
+    with open_local(follow=receiver.settings(url=url)) as local:
+        Followed(local).appear(local.cameras[1], 100)
+        for _ in range(3):
+            clock.run(10)
+            local.follower.tick()
+        paths = ("/v1/site", "/v1/follows", "/v1/conditions", "/v1/audit", "/metrics")
+        shown = caplog.text + "".join(local.http.get(path).text for path in paths)
+    assert "webhook_failing" in shown
+    assert "private" not in shown
+    assert SECRET.removeprefix("whsec_") not in shown
 
 
 @pytest.mark.parametrize(
