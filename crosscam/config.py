@@ -237,6 +237,11 @@ class SiteConfig(Settings):
         settings = self.cameras.get(camera or "")
         return (settings and settings.zone) or self.zone
 
+    @field_validator("clips", mode="before")
+    @classmethod
+    def _read_no_clips(cls, value: Any) -> Any:
+        return None if str(value).strip().lower() in ("none", "no", "off", "false") else value
+
     @field_validator("retention", "clips")
     @classmethod
     def _check_retention(cls, text: str | None) -> str | None:

@@ -30,7 +30,7 @@ _PATIENCE_S = 60
 _COMMENTS = {
     "zone": "Times that name no zone are read in this one. A camera can have its own.",
     "retention": "A sighting is deleted this long after it arrives. `forever` is allowed.",
-    "clips": "Cameras keep video of each visit for this long. Without this key they keep none.",
+    "clips": "Cameras keep video of each visit for this long. With `none` they keep none.",
     "backbone": "After changing the backbone, run `crosscam reindex`.",
     "server": "Listening beyond loopback needs `tls`, or `behind_tls_proxy: true`.",
     "cameras": "A running site takes up changes to its cameras at once.",

@@ -39,7 +39,7 @@ def init(
             "name": folder.path.name[:100],
             "zone": zone,
             "retention": retention,
-            **({} if clips == "none" else {"clips": clips}),
+            "clips": clips,
             "backbone": chosen,
             **({"detector": {"folder": str(models.absolute())}} if models else {}),
             "server": {"host": "127.0.0.1", "port": port},
@@ -54,7 +54,7 @@ def init(
         typer.echo(
             "The site will keep video of each visit at its camera, "
             f"{f'for {clips}' if shorter else 'as long as its sightings'}. "
-            "To keep none, remove `clips` from site.yaml."
+            "To keep none, set `clips: none` in site.yaml."
         )
     typer.echo(f"The administrator's token is in {directory / 'token'}.")
     typer.echo(f"Start the site with: crosscam serve {where}")

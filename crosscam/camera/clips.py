@@ -28,7 +28,6 @@ class CameraClips:
         self, gallery: DurableGallery, spool: Spool, site: SiteConfig, settings: CameraConfig
     ) -> None:
         self._gallery, self._spool, self._store = gallery, spool, gallery.store.clips
-        self._usage = 0, 0.0
         self._period_s = site.clips_s
         self._min_free_bytes = site.limits.min_free_disk_mb * MB
         self._cap_bytes = (settings.max_size_mb or math.inf) * MB
@@ -81,9 +80,7 @@ class CameraClips:
 
     def status(self) -> tuple[int, bool]:
         """Return the bytes that they take, and whether a short disk has lately cost any."""
-        with suppress(BlockingIOError, StorageFullError):  # A status waits for no disk.
-            self._usage = self._store.usage(wait=False)
-        size, dropped_at = self._usage
+        size, dropped_at = self._store.usage()
         return size, abs(time.time() - dropped_at) < DROPS_SHOWN_S
 
     @property

@@ -5,15 +5,16 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from crosscam import notes
 from crosscam.database import PADDING, Database, Loss
 from crosscam.errors import StorageFullError
-from crosscam.files import opened
+from crosscam.files import opened, write_whole
 
 FILE_NAME = "index.sqlite"
+_SIZE_FILE = "bytes"
 VIDEO_SUFFIX = ".h264"
 #: In a query, takes `listed` values.
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -56,18 +57,30 @@ def video_files(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def turn(folder: Path, wait: bool = True) -> Iterator[Database]:
-    """Have the folder to oneself, among all threads and processes, or raise `BlockingIOError`.
+def turn(folder: Path) -> Iterator[Database]:
+    """Have the folder to oneself, among all threads and processes.
 
     The index is open only meanwhile, so an idle camera holds nothing, and no log keeps what was
     deleted. One that is damaged or gone starts again, without the video that it told of.
     """
     with opened(folder) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        fcntl.flock(lock, fcntl.LOCK_EX)
         with closing(Database(folder / FILE_NAME, _SCHEMA, 1, loss=Loss.START_AGAIN)) as database:
             with database.transaction() as db:
                 _remove_strays(folder, db)
             yield database
+            with database.transaction() as db:
+                ((size,),) = db.execute("SELECT bytes FROM total").fetchall()
+            if size != noted_bytes(folder):
+                with suppress(OSError):
+                    write_whole(folder / _SIZE_FILE, str(size).encode(), durable=False)
+
+
+def noted_bytes(folder: Path) -> int:
+    """Return the segments' size as of the last turn. It opens no index, and waits for nobody."""
+    with suppress(OSError, ValueError):
+        return int((folder / _SIZE_FILE).read_bytes())
+    return 0
 
 
 def listed(values: Iterable[object]) -> str:

@@ -61,6 +61,7 @@ def _oldest(store: ClipStore, size_bytes: float) -> list[tuple[float, int]]:
         return store.oldest(size_bytes)
     for path in index.video_files(store.folder)[:_SHED_FILES]:
         path.unlink(missing_ok=True)
+        store.note_dropped()
     with suppress(StorageFullError):
         return store.oldest(size_bytes)
     return []

@@ -17,12 +17,12 @@ from crosscam.clips import index
 from crosscam.clips.erasing import Loss, erase
 from crosscam.clips.index import AMONG, listed
 from crosscam.clips.segments import Contents, Segment, Span
-from crosscam.errors import DamagedError, StorageFullError
+from crosscam.errors import DamagedError
 
 Value = TypeVar("Value")
 #: Segments to delete in one turn, which bounds the wait of a recorder or a viewer.
 _BATCH = 500
-_DROPPED = "dropped for room"
+_DROPPED = "dropped"
 
 
 class Entry(NamedTuple):
@@ -138,22 +138,23 @@ class ClipStore:
         if max_bytes < math.inf and (oldest := self.oldest(self.usage()[0] - max_bytes)):
             self.expire(math.nextafter(oldest[-1][0], math.inf))
 
-    def usage(self, wait: bool = True) -> tuple[int, float]:
-        """Return the bytes that it holds, and when a short disk last cost it video (or 0)."""
-        query = "SELECT bytes, coalesce((SELECT value FROM notes WHERE key = ?), 0) FROM total"
-        for size, dropped in self.select(query, _DROPPED, wait=wait):
-            return size, float(dropped)
-        return 0, 0.0
+    def usage(self) -> tuple[int, float]:
+        """Return at once the bytes that it holds, and when a short disk last cost it any, or 0."""
+        dropped_at = 0.0
+        with suppress(OSError):
+            dropped_at = (self.folder / _DROPPED).stat().st_mtime
+        return index.noted_bytes(self.folder), dropped_at
 
     def note_dropped(self) -> None:
-        with suppress(StorageFullError, DamagedError), self._transaction() as db:
-            db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (_DROPPED, time.time()))
+        """An empty file, for which even a full disk has room."""
+        with suppress(OSError):
+            (self.folder / _DROPPED).touch(mode=0o600)
 
-    def select(self, query: str, *values: object, wait: bool = True) -> list[Any]:
+    def select(self, query: str, *values: object) -> list[Any]:
         """Run a statement on the index, if there is one."""
 
         def run() -> list[Any]:
-            with self._transaction(wait) as db:
+            with self._transaction() as db:
                 return db.execute(query, values).fetchall()
 
         return _once_more_if_damaged(run) if self._has_index else []
@@ -181,8 +182,8 @@ class ClipStore:
         return False
 
     @contextmanager
-    def _transaction(self, wait: bool = True) -> Iterator[sqlite3.Connection]:
-        with index.turn(self.folder, wait) as database, database.transaction() as db:
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with index.turn(self.folder) as database, database.transaction() as db:
             yield db
 
 

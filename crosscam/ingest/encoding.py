@@ -36,12 +36,12 @@ class SegmentEncoder:
     def __init__(self) -> None:
         self._codec: Any = None
         self._start_s = 0.0
-        self._frames: list[tuple[int, list[NamedBox]]] = []
+        self._frames: list[tuple[int, Sequence[NamedBox]]] = []
         self._packets: list[bytes] = []
         self._tracks: dict[str, list[int]] = {}
 
     def add(
-        self, time_s: float, picture: Any, tracks: Iterable[str], boxes: list[NamedBox]
+        self, time_s: float, picture: Any, tracks: Iterable[str], boxes: Sequence[NamedBox]
     ) -> list[Segment]:
         """Take a `yuv420p` picture that is kept for `tracks`. Return any segment that it ends."""
         done, at_ms = [], round(1000 * (time_s - self._start_s))

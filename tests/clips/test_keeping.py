@@ -16,6 +16,7 @@ from crosscam.camera.removed import expire_closed
 from crosscam.clips.index import turn
 from crosscam.clips.store import ClipStore
 from crosscam.config import MB
+from crosscam.config_file import parse_config
 from crosscam.errors import NotFoundError, StorageFullError
 from crosscam.recording.briefing import write_duties
 from crosscam.site_folder import SiteFolder
@@ -50,6 +51,10 @@ def test_init_turns_clips_on_and_says_so(crosscam, tmp_path):
     assert "clips: 7 days" in (tmp_path / "on" / "site.yaml").read_text()
     assert "video" not in crosscam("init", tmp_path / "off", "--clips", "none")
     assert SiteFolder(tmp_path / "off").load().clips_s == 0
+    assert not any(
+        parse_config(f"retention: forever\nbackbone: colour\nclips: {word}", tmp_path).clips
+        for word in ("off", "No", "false", "")
+    )
     assert "as long as" in crosscam("init", tmp_path / "short", "--retention", "2 days")
     assert SiteFolder(tmp_path / "short").load().clips_s == 2 * DAY_S
     assert "not a period" in crosscam("init", tmp_path / "bad", "--clips", "soon", status=1)
