@@ -10,7 +10,8 @@ def overview() -> Dashboard:
     """Return the view of the whole site."""
     played = 'clip_bytes_total{direction="up"}'
     totals = (
-        f"sum({increase(name)})" for name in ("search_bytes_total", "fit_bytes_total", played)
+        f"sum({increase(name)})"
+        for name in ("search_bytes_total", "fit_bytes_total", "follow_bytes_total", played)
     )
     sent = f"({' + '.join(totals)})"
     recorded = f"sum({increase('camera_ingested_bytes_total')})"
@@ -33,8 +34,8 @@ def overview() -> Dashboard:
             ),
             number(
                 "Bytes saved",
-                "Bytes of the crops ingested, less the bytes that searches, fits and played clips "
-                "moved. Negative when searching cost more than uploading everything.",
+                "Bytes of the crops ingested, less the bytes that searches, follows, fits and "
+                "played clips moved. Negative when searching cost more than uploading everything.",
                 "decbytes",
                 f"{recorded} - {sent}",
             ),
@@ -127,6 +128,33 @@ def overview() -> Dashboard:
                 "The node with the least room for its galleries.",
                 "percentunit",
                 {"least": "min(crosscam_node_disk_free_bytes / crosscam_node_disk_size_bytes)"},
+            ),
+        ],
+        "Follows": [
+            graph(
+                "Follows",
+                "Those that run, and the likely visits that wait for a budget or a camera.",
+                "short",
+                {"running": "crosscam_follows", "visits waiting": "crosscam_alerts_waiting"},
+            ),
+            graph(
+                "Alerts",
+                "Alerts raised, and tries at posting them to the webhook.",
+                "ops",
+                {
+                    "raised": rate("alert_seconds_count"),
+                    "delivered": rate("webhook_deliveries_total"),
+                    "failed": rate("webhook_failures_total"),
+                },
+            ),
+            graph(
+                "Follows' traffic",
+                "Probes to the cameras, and offers and crops from them.",
+                "Bps",
+                {
+                    "to cameras": rate('follow_bytes_total{direction="down"}'),
+                    "from cameras": rate('follow_bytes_total{direction="up"}'),
+                },
             ),
         ],
         "Site model": [

@@ -137,3 +137,15 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Nothing records the stream of {{ $labels.subject }}.
+
+      - alert: FollowPaused
+        expr: max by (subject) (crosscam_condition{kind="follow_paused"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: A follow is paused, and raises no alerts.
+
+      - alert: WebhookFailing
+        expr: max by (subject) (crosscam_condition{kind="webhook_failing"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The webhook is not taking the site's alerts.

@@ -190,3 +190,23 @@ tests:
           - exp_labels: {severity: warning, subject: gate}
             exp_annotations:
               summary: The node of gate cannot keep up with its stream.
+
+  - interval: 1m
+    input_series:
+      - {series: 'crosscam_condition{kind="follow_paused", subject="follows"}', values: 1 1 stale}
+      - {series: 'crosscam_condition{kind="webhook_failing", subject="webhook"}', values: 1 1 stale}
+    alert_rule_test:
+      - alertname: FollowPaused
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, subject: follows}
+            exp_annotations:
+              summary: A follow is paused, and raises no alerts.
+      - {alertname: FollowPaused, eval_time: 3m}
+      - alertname: WebhookFailing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, subject: webhook}
+            exp_annotations:
+              summary: The webhook is not taking the site's alerts.
+      - {alertname: WebhookFailing, eval_time: 3m}
