@@ -21,6 +21,8 @@ class VideoLoss(NamedTuple):
 
     seconds: float = 0.0
     visits: tuple[tuple[str, float], ...] = ()
+    #: The starts and ends of what the erasure covers, with the camera's clock corrected.
+    spans: tuple[tuple[float, float], ...] = ()
 
 
 def erase_video(
@@ -36,7 +38,9 @@ def erase_video(
     if not dry_run:
         store.recordings.note_erased_video(loss.spans)
     firsts = sorted(store.tracks.first_sightings(loss.others).values(), key=lambda first: first[1])
-    return VideoLoss(loss.seconds, _one_for_each_visit(gallery, firsts))
+    offset_s = gallery.clock_offset_s
+    covered = tuple((start - offset_s, end - offset_s) for start, end in loss.spans)
+    return VideoLoss(loss.seconds, _one_for_each_visit(gallery, firsts), covered)
 
 
 def spooled_visits(spool: Spool, ids: Collection[str]) -> Visits:

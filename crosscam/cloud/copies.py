@@ -2,14 +2,14 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import ParamSpec, TypeVar
 
 from crosscam.camera.messages import Erased, Erasure
 from crosscam.cloud.stores.erasures import Order
 from crosscam.cloud.stores.searches import QUERY, Saved
-from crosscam.cloud.stores.selection import Expired, Named, Selection, Span
+from crosscam.cloud.stores.selection import Expired, Named, Photos, Selection, Span
 from crosscam.cloud.stores.stores import Stores
 from crosscam.errors import DamagedError
 from crosscam.notes import LAST_ERASURE
@@ -85,6 +85,8 @@ def acknowledge(stores: Stores, done: Order, erased: Erased) -> None:
     if erased.ids:
         # A copy keeps the time that it was given, which another clock offset may have corrected.
         drop_deleted(stores, done.camera, erased.ids)
+    if erased.video.spans:
+        _close_searches_from_frames(stores, done.camera, erased.video.spans)
     stores.erasures.acknowledge(done, erased)
 
 
@@ -92,6 +94,18 @@ def acknowledge(stores: Stores, done: Order, erased: Erased) -> None:
 def drop_deleted(stores: Stores, camera: str, ids: Iterable[str]) -> None:
     """Delete the copies of sightings that their camera no longer has."""
     _drop(stores, Named([(camera, name) for name in ids]))
+    stores.searches.scrub()
+
+
+def _close_searches_from_frames(
+    stores: Stores, camera: str, spans: Sequence[tuple[float, float]]
+) -> None:
+    """A search's photo may be cut from a clip. The console rounds its time down to a second."""
+    for search_id, (query,) in stores.searches.holding(Photos(camera)).items():
+        if any(start - 1 < (query.time or 0) <= end for start, end in spans):
+            saved = stores.searches.get(search_id)
+            if saved and saved.info.query.kind == "image":
+                stores.searches.delete(search_id)
     stores.searches.scrub()
 
 

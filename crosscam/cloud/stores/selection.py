@@ -33,6 +33,16 @@ class Span(NamedTuple):
         return f"id IS NOT NULL AND {span}", tuple(self)
 
 
+class Photos(NamedTuple):
+    """The queries that name a camera and a time, but are none of its sightings."""
+
+    camera: str
+
+    def where(self) -> tuple[str, tuple[object, ...]]:
+        """Return a condition on the columns `camera`, `id` and `time`, and its value."""
+        return "id IS NULL AND time IS NOT NULL AND camera = ?", tuple(self)
+
+
 class Expired(NamedTuple):
     """Whatever arrived before a time, in UTC seconds."""
 
@@ -43,4 +53,4 @@ class Expired(NamedTuple):
         return "arrival < ?", tuple(self)
 
 
-Selection = Named | Span | Expired
+Selection = Named | Span | Photos | Expired
