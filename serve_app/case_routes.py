@@ -87,7 +87,7 @@ def read_case_clip(
 @router.post("/{case_id}/searches", status_code=201)
 def reopen_case(case_id: str, body: ReopenRequest, user: Operator, cloud: TheCloud) -> RoundReply:
     """Start a search whose first round is the case's answers, and return its second."""
-    return cloud.cases.reopen(user, case_id, body)
+    return cloud.playback.linked(cloud.cases.reopen(user, case_id, body))
 
 
 @router.post("/{case_id}/matches")

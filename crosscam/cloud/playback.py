@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from crosscam.client.camera_models import Sighting
+from crosscam.client.case_models import Match
 from crosscam.client.models import Result, RoundReply
 from crosscam.client.open_search_models import SearchDetail
 from crosscam.cloud.network import Network
+from crosscam.config import CameraConfig
 from crosscam.playback import fill_template
 
 _Reply = TypeVar("_Reply", RoundReply, SearchDetail)
@@ -22,14 +24,17 @@ class Playback:
         for each in sightings:
             settings = config.cameras.get(each.camera)
             if settings and settings.playback_url:
-                # The recorder files its footage under the uncorrected time.
-                time, zone = (
-                    each.time.timestamp() + settings.clock_offset_s,
-                    config.zone_of(each.camera),
-                )
+                time, zone = _uncorrected(each, settings), config.zone_of(each.camera)
                 each.playback_url = fill_template(settings.playback_url, each.camera, time, zone)
 
     def linked(self, reply: _Reply) -> _Reply:
         """Link a reply's results, and return it."""
         self.link(reply.results)
         return reply
+
+
+def _uncorrected(sighting: Result | Sighting, settings: CameraConfig) -> float:
+    """Return the time under which the recorder files it. A case keeps an earlier correction."""
+    if isinstance(sighting, Match) and sighting.provenance:
+        return sighting.provenance.camera_time.timestamp()
+    return sighting.time.timestamp() + settings.clock_offset_s

@@ -5,6 +5,7 @@ import zipfile
 
 from crosscam import site_file
 from crosscam.client.models import Answers
+from tests.followed import Followed
 from tests.local_site import photo_request
 
 
@@ -30,6 +31,7 @@ def test_each_reply_links_by_the_present_template_and_nothing_stores_it(local):
         local.admin.next_round(first).results,
         local.admin.get_search(first.search_id).results,
         local.admin.get_case(case_id).matches,
+        local.admin.reopen_case(case_id).results,
         local.admin.recent_sightings(camera),
     ):
         assert camera in {each.camera for each in sightings}
@@ -43,11 +45,24 @@ def test_each_reply_links_by_the_present_template_and_nothing_stores_it(local):
     assert {each.playback_url for each in local.admin.get_case(case_id).matches} == {None}
 
 
-def test_a_corrected_clock_moves_the_sighting_and_not_its_link(local):
-    camera = local.cameras[0]
+def test_an_alert_has_its_link(local):
+    camera, followed = local.cameras[1], Followed(local)
     set_camera(local, camera, playback_url="https://nvr.invalid/{time}")
-    (before,) = local.admin.recent_sightings(camera, limit=1)
-    set_camera(local, camera, clock_offset_s=90)
-    after = local.admin.sighting(camera, before.id)
-    assert (before.time - after.time).total_seconds() == 90
-    assert after.playback_url == before.playback_url
+    followed.appear(camera, 100)
+    (alert,) = followed.alerts()
+    assert alert.result.playback_url == f"https://nvr.invalid/{int(alert.result.time.timestamp())}"
+
+
+def test_a_corrected_clock_moves_the_sighting_and_not_its_link(local):
+    first = local.admin.search(photo_request(local.truth))
+    best = first.results[0]
+    local.admin.answer(first.search_id, Answers(confirm=[best.ref]))
+    case_id = local.admin.save_case(first.search_id, "A case").case_id
+    set_camera(local, best.camera, playback_url="https://nvr.invalid/{time}", clock_offset_s=90)
+    after, (match,) = (
+        local.admin.sighting(best.camera, best.id),
+        local.admin.get_case(case_id).matches,
+    )
+    assert (best.time - after.time).total_seconds() == 90
+    link = f"https://nvr.invalid/{int(best.time.timestamp())}"
+    assert after.playback_url == match.playback_url == link

@@ -11,6 +11,7 @@ from crosscam.cloud.follows import terms
 from crosscam.cloud.follows.outlook import outlook
 from crosscam.cloud.models.store import ModelStore
 from crosscam.cloud.network import Network
+from crosscam.cloud.playback import Playback
 from crosscam.cloud.searches.keeping import OpenSearches
 from crosscam.cloud.stores.follows import Follow, Raised
 from crosscam.cloud.stores.searches import Saved
@@ -174,12 +175,14 @@ class Follows:
 
     def _alert(self, raised: Raised, images: bool) -> Alert:
         (copy,) = self._stores.searches.copies(raised.search, rank=raised.rank, images=images)
+        result = copy.to_result().model_copy(update={"alert": raised.id})
+        Playback(self._network).link([result])
         return Alert(
             id=raised.id,
             number=raised.number,
             search_id=raised.search,
             raised=datetime.fromtimestamp(raised.raised, UTC),
-            result=copy.to_result().model_copy(update={"alert": raised.id}),
+            result=result,
         )
 
 
