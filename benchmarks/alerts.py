@@ -111,7 +111,7 @@ def report(targets: list[Target], gallery: pa.Table) -> None:
     def false_alerts(among: bool) -> tuple[str, str]:
         scored = sum(np.count_nonzero(times > e.time) for e in targets if e.present == among)
         false = np.count_nonzero((present == among) & (true == 0))
-        return f"one in {scored / max(false, 1):,.0f}", f"{false} in {scored:,}"
+        return f"one in {scored / false:,.0f}" if false else "none", f"{false} in {scored:,}"
 
     def share(values: np.ndarray) -> tuple[str, str]:
         return f"{np.mean(values):.1%}", f"{np.sum(values):.0f} of {len(values)}"
