@@ -18,7 +18,7 @@ export function visitCard(saved, matches, zoneOf, { enlarge, hasClip, play, edit
       h("div.line", {}, h("h3", { title: camera, dir: "auto" }, camera), hasClip(first) && playButton("Play", () => play(first))),
       h("small", {}, dayAndClock(time, zoneOf(camera))),
       confirmers.length > 0 && h("small", {}, `Confirmed by ${some(confirmers, 3)}`),
-      note && h("p.remark", {}, note),
+      note && h("p.written", {}, note),
       h("div.verdicts", {}, edit)));
 }
 
@@ -43,6 +43,6 @@ export function coverage({ cost, searched_by, missing = [], not_recording = [] }
 }
 
 export function history(saved) {
-  const rows = saved.history.toReversed().map(({ time, user, text }) => row(h("span.whole", {}, moment(time, saved.zone)), h("span.whole", {}, user), h("span.remark", {}, text)));
+  const rows = saved.history.toReversed().map(({ time, user, text }) => row(h("span.whole", {}, moment(time, saved.zone)), h("span.whole", {}, user), h("span.written", {}, text)));
   return table("History", ["When", "Who", "What"], h("tbody", {}, rows));
 }

@@ -34,7 +34,7 @@ export function saveCase(search, zoneOf) {
       crop(result.image, `${isolated(result.camera)}, ${dayAndClock(result.time, zoneOf(result.camera))}`));
     put(contents,
       h("p", {}, search.case_id
-        ? `The case will hold ${count(shown.length, "confirmed crop")} from this search. Any whose confirmation you took back leave it.`
+        ? `The case will hold ${count(shown.length, "confirmed crop")} from this search. If you took a confirmation back, that crop is removed.`
         : `The case keeps the query and ${count(shown.length, "confirmed crop")} until it is deleted.`,
         leftOut > 0 && ` It leaves out ${count(leftOut, "new crop")} on confirmed cards, not yet seen.`),
       shown.length > 0 && h("div.kept", { tabindex: 0, role: "group", "aria-label": "Confirmed crops" }, shown.map(picture)));

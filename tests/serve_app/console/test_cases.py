@@ -44,7 +44,7 @@ def test_a_case_is_played_noted_added_to_and_exported(page, served, accessible, 
     press(page, "Add note")
     page.get_by_role("textbox").fill("<b>Red</b> coat")
     press(page, "Save note")
-    expect(page.locator(".card .remark")).to_have_text("<b>Red</b> coat")
+    expect(page.locator(".card .written")).to_have_text("<b>Red</b> coat")
     expect(page.get_by_role("button", name="Edit note")).to_be_focused()
 
     press(page, "Reopen search")
