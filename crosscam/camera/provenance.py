@@ -1,6 +1,5 @@
 """What a case keeps of a sighting, besides its crop."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,14 +11,12 @@ from crosscam.camera.requests import Operation
 from crosscam.cases.sources import without_secrets
 from crosscam.client.case_models import Provenance
 from crosscam.records.recordings import Recording
+from crosscam.records.tracks import stream_track
 from crosscam.search.protocol import Lane
 from crosscam.sightings import Crop
 
 if TYPE_CHECKING:
     from crosscam.camera.camera import Camera
-
-#: A track that crosscam's own tracker named, and the source that it gives a stream's.
-_OWN_TRACK, _STREAM = re.compile(r"\d+-\d+"), re.compile(r"\$\w+|\w+://[^/]+")
 
 
 class Traced(NamedTuple):
@@ -53,10 +50,8 @@ def _provenance(camera: "Camera", crop: Crop) -> Provenance:
     )
     if recording := _recording(camera, crop, own_time):
         known.file_sha256, known.time_from = recording.sha256, recording.origin or "unknown"
-    elif _OWN_TRACK.match(crop.track or ""):
-        known.time_from = "unknown"
-        if _STREAM.fullmatch(crop.source or ""):
-            known.file, known.stream, known.time_from = None, source, "arrival"
+    elif stream_track(crop.source, crop.track):
+        known.file, known.stream, known.time_from = None, source, "arrival"
     return known
 
 
@@ -64,10 +59,9 @@ def _recording(camera: "Camera", crop: Crop, own_time: float) -> Recording | Non
     """A file that grew is known by several hashes. The crop is of the first that reached it."""
     if crop.source is None or crop.offset_s is None:
         return None
-    suffix = "".join((crop.track or "").partition("~")[1:])
     named = camera.gallery.store.recordings.named(crop.source, own_time - crop.offset_s)
     for _, each in sorted(named, key=lambda entry: entry.number):
         reached = not each.finished or (each.reached_s or 0) >= crop.offset_s
-        if each.track_suffix == suffix and reached:
+        if each.made(crop.track) and reached:
             return each
     return None

@@ -20,6 +20,7 @@ FOLDER_NAME = "cases"
 class ClipFiles:
     def __init__(self, cloud_folder: Path) -> None:
         self._root = cloud_folder / FOLDER_NAME
+        self._root.mkdir(exist_ok=True, mode=0o700)
         #: When each case's folder had last been changed, as `sweep` found it.
         self._swept: dict[str, int] = {}
 

@@ -110,7 +110,7 @@ class Recordings:
         return {
             key: _place(track, offset_s, box)
             for key, track, offset_s, box in rows
-            if "".join((track or "").partition("~")[1:]) == recording.track_suffix
+            if recording.made(track)
         }
 
     def cover(self, table: pa.Table) -> NDArray[np.bool_]:

@@ -64,6 +64,10 @@ class Recording(_Model):
     def track_suffix(self) -> str:
         return f"~{self.generation}" if self.generation else ""
 
+    def made(self, track: str | None) -> bool:
+        """Whether a track is of this copy of the recording, and not of one that it replaces."""
+        return "".join((track or "").partition("~")[1:]) == self.track_suffix
+
 
 class Enrolment(_Model):
     """A camera's answer: the recording as it knows it, or else the spots that it must see first.

@@ -27,7 +27,7 @@ def test_each_crop_has_its_file_or_stream_its_own_time_and_its_confirmation(film
         book.finish(Ending(sha256=digest, generation=0, reached_s=reached_s))
     for name, at_s in (("early", 5), ("late", 50)):
         add(filmed, "yard", name, at_s, source="yard.mp4", offset_s=at_s, track=f"{at_s}-0")
-    add(filmed, "door", "live", 100, source="rtsp://cam:554", offset_s=7, track="100-0")
+    add(filmed, "door", "live", 100, source="rtsp://cam:554", offset_s=7, track=f"{START}000-0")
     add(filmed, "door", "given", 200, source="rtsp://ann:hunter2@cam/live?key=hunter2")
     site_file.add_camera(filmed.folder, "pier", {})
     filmed.reload()

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,7 +13,7 @@ from crosscam.cases.video import CAPTION_HEIGHT, SCENE_SIZE
 from crosscam.client.site_models import EraseRequest
 from crosscam.errors import NotFoundError, StorageFullError, UnavailableError
 from tests.cases.steps import START, answered, copies_on_disk, exported, refs, three_visits
-from tests.clips.stock import decoded, store_visit
+from tests.clips.stock import decoded, segments_of, store_visit
 
 
 def stripes(pixels, box, scale=1):
@@ -117,6 +118,21 @@ def test_a_long_visit_is_copied_in_parts(filmed):
     assert sum(clip.duration_s for clip in case.clips) > 130
     middle = client.case_clip(case.case_id, "query", case.clips[1].start)
     assert [middle.earlier, middle.start, middle.later] == [clip.start for clip in case.clips]
+
+
+def test_a_visit_that_is_still_going_on_is_said_to_be_and_is_completed_later(filmed):
+    client, start_s = filmed.admin, round(time.time()) - 30
+    visit = store_visit(filmed, "door", start_s, seconds=20, size=(64, 36), video=False)
+    *earlier, before_last, last = segments_of(visit, f"{start_s}000-0")
+    for segment in earlier:
+        client.add_segment("door", segment)
+    saved = client.save_case(answered(client, visit), "Live")
+    assert [each.reason for each in saved.missing_clips] == ["the visit was still going on"]
+    for segment in (before_last, last):
+        client.add_segment("door", segment)
+    assert client.fetch_for_case(saved.case_id).missing_clips == []
+    (clip,) = client.get_case(saved.case_id).clips
+    assert (clip.duration_s > 20, len(copies_on_disk(filmed))) == (True, 1)
 
 
 def test_a_site_without_clips_exports_no_video(open_site):

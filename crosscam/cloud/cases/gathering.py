@@ -1,6 +1,7 @@
 """What a case still needs from the cameras: where its crops come from, and its visits' clips."""
 
 import shutil
+import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from crosscam.cases.stops import Stop, clips_of, recorded_stops
 from crosscam.cases.store import StoredCase
 from crosscam.client.case_models import QUERY_VISIT, KeptClip, MissingClip, Provenance
 from crosscam.client.clip_models import Clip
+from crosscam.clips.segments import MARGIN_S
 from crosscam.cloud.clips import Clips
 from crosscam.cloud.network import Network
 from crosscam.cloud.stores.stores import Stores
@@ -21,6 +23,9 @@ from crosscam.monitoring.events import BrowseEvent
 MOST_CLIP_BYTES = 2000 * MB
 #: A long visit's clip comes in parts of a minute.
 MOST_PARTS = 10
+#: A clip that ends this near to the present, with its subject in view, may yet grow.
+_LIVE_S = 120.0
+_UNFINISHED = "the visit was still going on"
 
 
 class Part(NamedTuple):
@@ -29,6 +34,7 @@ class Part(NamedTuple):
     start: datetime
     end: datetime
     around: list[datetime]
+    unfinished: bool
 
 
 @dataclass
@@ -40,6 +46,8 @@ class Gathered:
     provenance: dict[Name, Provenance] = field(default_factory=dict)
     embeddings: dict[str, bytes] = field(default_factory=dict)
     clips: list[KeptClip] = field(default_factory=list)
+    #: The hashes of the case's clips that a longer one takes the place of.
+    replaced: set[str] = field(default_factory=set)
     #: For each visit whose clip was asked for: why it is lacking, or None.
     reasons: dict[str, str | None] = field(default_factory=dict)
 
@@ -55,7 +63,8 @@ class Gathered:
             embeddings.setdefault(visit, self.embeddings[visit])
 
         clips = {(c.visit, c.sha256): c for c in (*case.clips, *self.clips) if c.visit in stops}
-        case.clips = sorted(clips.values(), key=lambda clip: clip.start)
+        kept = (clip for clip in clips.values() if clip.sha256 not in self.replaced)
+        case.clips = sorted(kept, key=lambda clip: clip.start)
         case.clip_count = len({clip.visit for clip in case.clips})
         reasons = {each.visit: each.reason for each in case.missing_clips} | self.reasons
         case.missing_clips = [
@@ -85,7 +94,7 @@ class Gathering:
         # The query comes last, as a confirmed visit may be its own.
         for stop in sorted(stops, key=lambda stop: stop.visit == QUERY_VISIT):
             clips = clips_of(stop, stops, self._kept)
-            shown = all(any(c.shows(time) for c in clips) for time in stop.sightings.values())
+            shown = all(any(c.shows(at) for c in clips) for at in stop.sightings.values())
             if not shown or stop.visit in lacking:
                 self._found.reasons[stop.visit] = self._copy_visit(stop)
         return self._found
@@ -104,11 +113,11 @@ class Gathering:
         self._down = {name: f"camera {name} did not answer" for name in done.missing}
         replies = {camera: found for reply in done.replies for camera, found in reply.items()}
         for stop in stops:
-            for name, time in stop.sightings.items():
+            for name, shown in stop.sightings.items():
                 if traced := replies.get(stop.camera, {}).get(name):
                     provenance, embedding = traced
                     # The camera's offset may have been changed since the crop was given its time.
-                    applied_s = (time - provenance.camera_time).total_seconds()
+                    applied_s = (shown - provenance.camera_time).total_seconds()
                     provenance.correction_s = round(applied_s, 3) + 0.0
                     self._found.provenance[stop.camera, name] = provenance
                     self._corrections[stop.visit] = self._corrections[stop.visit] or provenance
@@ -126,6 +135,7 @@ class Gathering:
             try:
                 parts.append(self._copy(stop, name, start))
                 wanted += [(name, at) for at in parts[-1].around if (name, at) not in wanted]
+                reason = _UNFINISHED if parts[-1].unfinished else reason
             except CrosscamError as error:
                 reason = str(error)
                 if isinstance(error, UnavailableError):
@@ -142,17 +152,28 @@ class Gathering:
             raise TooLargeError(f"a case keeps at most {MOST_CLIP_BYTES // MB:,} MB of clips")
         clip = self._clips.read(stop.camera, sighting_id, start)
         end = clip.start + timedelta(seconds=clip.duration_s)
-        part = Part(clip.start, end, [at for at in (clip.earlier, clip.later) if at])
+        part = Part(
+            clip.start, end, [at for at in (clip.earlier, clip.later) if at], _is_unfinished(clip)
+        )
         _correct(clip, self._corrections[stop.visit])
-        if any(each.start == clip.start and each.duration_s >= clip.duration_s for each in own):
+        ends = clip.start, clip.start + timedelta(seconds=clip.duration_s - 0.001)
+        if all(any(each.shows(at) for each in own) for at in ends):
             return part
         free = shutil.disk_usage(self._network.folder.cloud_dir).free - 2 * len(clip.video)
         if free < self._network.config.limits.min_free_disk_mb * MB:
             raise StorageFullError("the head's disk is too full to copy it")
         kept = self._stores.case_clips.write(self._case.case_id, stop.visit, clip)
+        if not clip.gaps:  # Else an erasure may have taken what the earlier copy shows.
+            self._found.replaced |= {each.sha256 for each in own if each.start == clip.start}
         self._kept.append(kept)
         self._found.clips.append(kept)
         return part
+
+
+def _is_unfinished(clip: Clip) -> bool:
+    age_s = time.time() - clip.start.timestamp() - clip.clock_offset_s - clip.duration_s
+    last_s = max((frame.at_s for frame in clip.frames if frame.subject), default=-MARGIN_S)
+    return not clip.later and abs(age_s) < _LIVE_S and clip.duration_s - last_s < MARGIN_S / 2
 
 
 def _correct(clip: Clip, like: Provenance | None) -> None:

@@ -42,9 +42,9 @@ class Stores:
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._unflushed_bytes = 0
         self.reserve = Reserve(self._folder)
-        self.case_clips, self.signing_key = ClipFiles(self._folder), SigningKey(self._folder)
         with self.turn():
             self.reserve.make_room()
+            self.case_clips, self.signing_key = ClipFiles(self._folder), SigningKey(self._folder)
             self.signing_key.establish()
             self.database = open_site_database(self._folder)
             self.users = UserStore(self.database)
