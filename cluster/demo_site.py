@@ -1,7 +1,7 @@
 """A simulated site on disk, ready to be served."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
@@ -47,13 +47,18 @@ def write_demo_site(
     *,
     camera_settings: Mapping[str, Any] | None = None,
     camera_done: Callable[[], None] = lambda: None,
+    ending: float | None = None,
 ) -> tuple[Truth, pa.Table]:
     """Draw the scenario's crops into new galleries, through the colour backbone.
 
-    `settings` and `camera_settings` are added to the site file. Returns the truth, and the
-    embedded sightings of the earlier period, for `fit_demo_model`.
+    `settings` and `camera_settings` are added to the site file. `ending` moves all times, so that
+    it is the last. Returns the truth, and the embedded sightings of the earlier period, for
+    `fit_demo_model`.
     """
     simulation = Simulation(scenario)
+    if ending is not None:
+        times = simulation.traffic.time
+        simulation.traffic = replace(simulation.traffic, time=times + int(ending - times.max()))
     places = zip(
         simulation.streets.names, simulation.streets.positions.round().tolist(), strict=True
     )
