@@ -2,10 +2,12 @@
 
 import { SESSION, get, turnPage } from "./lib/api.js";
 import { h, put } from "./lib/dom.js";
+import { watchFollows } from "./lib/follows.js";
 import { actFor, announce, lastSignedIn } from "./lib/identity.js";
 import { isAway, presence } from "./lib/presence.js";
 import { Search } from "./lib/search.js";
 import { PAGES } from "./pages.js";
+import { showAlerts } from "./parts/alert-tray.js";
 import { busy, button, empty, iconButton, loading, notice, toast } from "./parts/widgets.js";
 import { coverWhileLocked, signIn, signInView, signOut } from "./views/sign-in.js";
 
@@ -50,7 +52,9 @@ function askToSignIn(message) {
 async function open(user) {
   if (!["admin", "operator"].includes(user.role)) throw refusal("The console is for operators and admins.");
   actFor(user.name);
+  const first = !session;
   session = { user, site: await get("/v1/site") };
+  if (first) watchFollows();
   Search.sendLeftOvers().catch((error) => toast(`An answer was not saved. ${error.message}`, "error"));
 }
 
@@ -107,4 +111,5 @@ addEventListener("mousedown", (event) => event.detail > 1 && event.target.closes
 addEventListener("beforeunload", (event) => Search.anyUnsent() && event.preventDefault());
 presence.addEventListener("change", showPresence);
 coverWhileLocked();
+showAlerts();
 route();

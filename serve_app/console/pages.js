@@ -12,6 +12,7 @@ import { planView } from "./admin/plan.js";
 import { usersView } from "./admin/users.js";
 import { camerasView } from "./views/cameras.js";
 import { caseView, casesView } from "./views/cases.js";
+import { followsView } from "./views/follows.js";
 import { searchView } from "./views/search.js";
 import { startView } from "./views/start.js";
 
@@ -19,6 +20,7 @@ export const PAGES = new Map([
   ["", { view: startView, title: "New search", bar: "Search" }],
   ["browse", { view: startView, title: "New search", under: "" }],
   ["search", { view: searchView, title: "Search", under: "" }],
+  ["follows", { view: followsView, title: "Follows", bar: "Follows" }],
   ["cases", { view: casesView, title: "Cases", bar: "Cases" }],
   ["case", { view: caseView, title: "Case", under: "cases" }],
   ["cameras", { view: camerasView, title: "Cameras", bar: "Cameras" }],

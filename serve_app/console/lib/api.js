@@ -4,6 +4,7 @@
 // page handles only real refusals. Each is an Error with the site's own message and a `status`.
 
 import { h } from "./dom.js";
+import { noteSiteTime } from "./format.js";
 import { actingFor, requireSignIn, whenSignedIn } from "./identity.js";
 import { outwait, pause, whenPresent } from "./presence.js";
 
@@ -44,14 +45,16 @@ export function turnPage() {
 
 const parse = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
 
+export const headersFor = (url) => ({ "x-crosscam-console": "1", ...(actingFor() && url !== SESSION && { "x-crosscam-user": actingFor() }) });
+
 /** One try. Return `{bytes}`, or the site's refusal `{status, detail}`, or else `{mayHaveArrived}`. */
 async function attempt(method, url, body, signal, asFile) {
-  const headers = { "x-crosscam-console": "1" };
-  if (actingFor() && url !== SESSION) headers["x-crosscam-user"] = actingFor();
+  const headers = headersFor(url);
   if (body) headers["content-type"] = "application/json";
   const slow = setInterval(outwait, SLOW_MS);
   try {
     const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal });
+    noteSiteTime(response.headers.get("date"));
     const [{ ok, status }, bytes] = [response, await (asFile && response.ok ? response.blob() : response.arrayBuffer())];
     if (ok) return { bytes };
     if (response.headers.get("content-type")?.includes("json")) return { status, detail: parse(bytes).detail };

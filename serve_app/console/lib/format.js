@@ -9,6 +9,17 @@ const STYLES = {
   full: { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" },
 };
 const formats = new Map();
+/** A reply's date is in whole seconds and takes a while to arrive, so a smaller difference says nothing. */
+const LEAST_SKEW_MS = 5000;
+let skewMs = 0;
+
+/** The present by the site's clock, which this computer's may differ from. */
+export const siteNow = () => Date.now() + skewMs;
+
+export function noteSiteTime(date) {
+  const skew = Date.parse(date) - Date.now();
+  if (date) skewMs = Math.abs(skew) > LEAST_SKEW_MS ? skew : 0;
+}
 
 function formatOf(style, timeZone) {
   const key = `${style} ${timeZone}`;

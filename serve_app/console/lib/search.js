@@ -73,6 +73,19 @@ export class Search {
     return this.#unsent.has(result.key);
   }
 
+  has(result) {
+    return this.#byKey.has(keyOf(result));
+  }
+
+  /** Show an alert's crop at once, and then read what else it has changed. */
+  takeAlert(result) {
+    return this.#inTurn(async () => {
+      if (this.has(result)) return;
+      if (result.image) this.#hold([...this.results, { ...result, stored: result.verdict }]);
+      await this.#read();
+    });
+  }
+
   /** Give results a verdict; null takes theirs back. Call `send` afterwards. */
   answer(results, verdict) {
     const changing = results.filter((result) => result.verdict !== verdict && this.#byKey.has(result.key));
@@ -197,7 +210,8 @@ export class Search {
     Object.assign(this, rest, { query_image: query_image ?? this.query_image });
     this.#hold(results.map((result) => {
       const held = this.#byKey.get(keyOf(result));
-      if (known && held?.stored !== result.verdict && !this.#unsent.has(held?.key)) this.changedElsewhere++;
+      const isNewAlert = !held && result.alert && !result.verdict;
+      if (known && !isNewAlert && held?.stored !== result.verdict && !this.#unsent.has(held?.key)) this.changedElsewhere++;
       return Object.assign(held ?? result, { stored: result.verdict });
     }));
   }

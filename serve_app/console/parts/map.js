@@ -1,14 +1,14 @@
 // The map of cameras, with a search's route on it.
 
 import { h, put, svg } from "../lib/dom.js";
-import { count, some } from "../lib/format.js";
+import { chance, count, some } from "../lib/format.js";
 import { layout } from "../lib/layout.js";
 import { Viewport, cornersOf, dots, labels } from "./viewport.js";
 import { iconButton } from "./widgets.js";
 
 const LINKS_FOR_A_CAMERA = 3;
 const MOST_LABELS = 24;
-const LEGEND = { route: "Confirmed route", share: "Crops this round", down: "No answer" };
+const LEGEND = { route: "Confirmed route", share: "Crops this round", down: "No answer", ahead: "Where next" };
 
 function strongest(links) {
   return [...Map.groupBy(links, (link) => link.source).values()]
@@ -16,9 +16,10 @@ function strongest(links) {
 }
 
 /**
- * Return `{element, show}`. Of `site` it reads `cameras`, `model.links` and `plan`.
+ * Return `{element, show, showAhead}`. Of `site` it reads `cameras`, `model.links` and `plan`.
  * `show({shares, stops, down})` takes crops by camera, the timeline's stops and the cameras that did
  * not answer. `legend` lists which of route, share and down apply; `words` may rename them.
+ * `showAhead(places)` marks the cameras that are likeliest to see a followed target next.
  */
 export function cameraMap({ cameras, model, plan }, legend, words = {}) {
   const names = new Set(cameras.map((camera) => camera.name));
@@ -28,10 +29,11 @@ export function cameraMap({ cameras, model, plan }, legend, words = {}) {
   const whole = () => [...points.values(), ...cornersOf(plan)];
   const port = new Viewport(plan, draw, whole);
   const tip = h("span.tip", { dir: "auto" });
-  let [shares, route, down] = [new Map(), [], []];
+  const aheadLegend = h("li.ahead", { hidden: true }, LEGEND.ahead);
+  let [shares, route, down, ahead] = [new Map(), [], [], new Map()];
 
   const at = (name) => port.at(points.get(name));
-  const active = () => [...new Set([...route.map((stop) => stop.camera), ...shares.keys()])];
+  const active = () => [...new Set([...ahead.keys(), ...route.map((stop) => stop.camera), ...shares.keys()])];
 
   function following() {
     const all = port.fitting(whole());
@@ -46,14 +48,18 @@ export function cameraMap({ cameras, model, plan }, legend, words = {}) {
     const near = plan ? [] : links.filter((link) => inView.has(link.source) || inView.has(link.target));
     const circle = (name, kind, r) => svg("circle", { class: kind, cx: at(name)[0], cy: at(name)[1], r });
     const most = Math.max(4, ...shares.values());
-    const radius = (name) => 6 + 13 * Math.sqrt((shares.get(name) ?? 0) / most);
+    const shareRadius = (name) => 6 + 13 * Math.sqrt((shares.get(name) ?? 0) / most);
+    const aheadRadius = (name) => (ahead.has(name) ? Math.max(shareRadius(name), 9) + 5 : 0);
+    const radius = (name) => Math.max(shareRadius(name), aheadRadius(name));
     const stopsAt = Map.groupBy(route, (stop) => stop.camera);
-    const note = (name) => (stopsAt.get(name)?.length > 1 ? ` (${some(stopsAt.get(name).map((stop) => stop.step ?? "Q"), 4)})` : "");
+    const steps = (name) => (stopsAt.get(name)?.length > 1 ? ` (${some(stopsAt.get(name).map((stop) => stop.step ?? "Q"), 4)})` : "");
+    const note = (name) => (ahead.has(name) ? ` ${chance(ahead.get(name))}` : steps(name));
     const labelled = new Set([...active(), ...down.slice(0, MOST_LABELS), ...(inView.size <= MOST_LABELS ? inView : [])]);
     return [
       svg("path", { class: "links", d: near.map((link) => `M${at(link.source)}L${at(link.target)}`).join("") }),
       dots([...inView].map(at)),
-      [...shares.keys()].map((name) => circle(name, "share", radius(name))),
+      [...shares.keys()].map((name) => circle(name, "share", shareRadius(name))),
+      [...ahead.keys()].map((name) => circle(name, "ahead", aheadRadius(name))),
       down.map((name) => circle(name, "down", 5)),
       svg("polyline", { class: "route", points: route.map((stop) => at(stop.camera)).join(" ") }),
       [...stopsAt].map(([name, stops]) => {
@@ -87,9 +93,15 @@ export function cameraMap({ cameras, model, plan }, legend, words = {}) {
     port.redraw();
   }
 
+  function showAhead(places) {
+    ahead = new Map(places.filter(({ camera }) => names.has(camera)).map(({ camera, probability }) => [camera, probability]));
+    aheadLegend.hidden = !ahead.size;
+    port.redraw();
+  }
+
   const element = h("section.panel.stack.tight", { "aria-label": "Map" },
     h("div.line", {}, h("h2", {}, "Map"), h("small.grow", {}, basis), port.tools),
     port.frame,
-    h("ul.legend", {}, legend.map((kind) => h(`li.${kind}`, {}, words[kind] ?? LEGEND[kind]))));
-  return { element, show };
+    h("ul.legend", {}, legend.map((kind) => h(`li.${kind}`, {}, words[kind] ?? LEGEND[kind])), aheadLegend));
+  return { element, show, showAhead };
 }

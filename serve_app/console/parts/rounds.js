@@ -1,13 +1,20 @@
 // A search's cards, one for each visit, under the latest round that brought it a crop. Newest first.
+// Visits that have raised an alert stay above all rounds.
 
 import { arrange, h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { visitKeyOf } from "../lib/visits.js";
 import { Card } from "./card.js";
 
+const ALERTS = Infinity;
+/** How long clicks are ignored after an alert has moved the cards: they were aimed at another. */
+const SETTLE_MS = 500;
+const alertRank = (card) => card.visit.find((result) => result.alert)?.rank;
+
 function section(round) {
   const [summary, cards] = [h("small.grow"), h("div.cards")];
-  const element = h("section.round", { "data-round": round }, h("div.line", {}, h("h2", {}, `Round ${round}`), summary), cards);
+  const element = h("section.round", { "data-round": round }, h("div.line", {}, h("h2", {}, round === ALERTS ? "Alerts" : `Round ${round}`), summary), cards);
+  element.classList.toggle("alerted", round === ALERTS);
   return { element, summary, cards };
 }
 
@@ -15,7 +22,13 @@ function describe(cards, round) {
   const crops = cards.reduce((sum, card) => sum + card.visit.length, 0);
   const earlier = cards.filter((card) => card.visit[0].round < round).length;
   if (!cards.length) return "No crops";
+  if (round === ALERTS) return `${count(cards.length, "visit")}, newest first. Press A to go to them.`;
   return `${count(crops, "crop")} in ${count(cards.length, "visit")}${earlier ? `, ${number(earlier)} of them from earlier rounds` : ""}`;
+}
+
+function firstOf(cards) {
+  const latest = cards.filter((card) => card.element.parentNode === cards[0].element.parentNode);
+  return latest.find((card) => card.isOpen) ?? latest[0];
 }
 
 export class Rounds {
@@ -36,10 +49,19 @@ export class Rounds {
     return this.cards.find((card) => card.element === element);
   }
 
-  /** The latest round's first card that has no answer, or else its first. */
+  /** The top section's first card that has no answer, or else its first. */
   get first() {
-    const latest = this.cards.filter((card) => card.element.parentNode === this.cards[0].element.parentNode);
-    return latest.find((card) => card.isOpen) ?? latest[0];
+    return firstOf(this.cards);
+  }
+
+  /** The same, leaving aside the alerts. */
+  get firstOfRound() {
+    return firstOf(this.cards.filter((card) => !alertRank(card)));
+  }
+
+  /** The newest alert that has no answer, or else the newest. */
+  get alert() {
+    return this.#sections.has(ALERTS) ? this.first : null;
   }
 
   cardOf(result) {
@@ -59,7 +81,9 @@ export class Rounds {
     if (!card) return this.step(0);
     if (card.visit.every((result) => result.verdict)) return;
     card.give(verdict);
-    (this.cards.slice(this.cards.indexOf(card)).find((each) => each.isOpen) ?? card).element.focus();
+    // After the last alert it stays in sight of the next.
+    const isNext = (each) => each.isOpen && (alertRank(each) || !alertRank(card));
+    (this.cards.slice(this.cards.indexOf(card)).find(isNext) ?? card).element.focus();
   }
 
   show(visits, lastRound) {
@@ -69,12 +93,15 @@ export class Rounds {
       card.show(visit);
       return [visitKeyOf(visit[0]), card];
     }));
-    const byRound = Map.groupBy(this.#byVisit.values(), (card) => card.visit.at(-1).round);
+    const byRound = Map.groupBy(this.#byVisit.values(), (card) => (alertRank(card) ? ALERTS : card.visit.at(-1).round));
+    if (this.element.isConnected && byRound.get(ALERTS)?.length > this.cards.filter((card) => card.element.closest(".alerted")).length) {
+      this.element.animate({ pointerEvents: ["none", "none"] }, SETTLE_MS);
+    }
     const rounds = [...new Set([lastRound, ...byRound.keys()])].sort((a, b) => b - a);
     this.#sections = new Map(rounds.map((round) => [round, this.#sections.get(round) ?? section(round)]));
     this.cards = rounds.flatMap((round) => {
       const isEarlier = (card) => card.visit[0].round < round;
-      const cards = (byRound.get(round) ?? []).toSorted((a, b) => isEarlier(a) - isEarlier(b));
+      const cards = (byRound.get(round) ?? []).toSorted((a, b) => (round === ALERTS ? alertRank(b) - alertRank(a) : isEarlier(a) - isEarlier(b)));
       const { summary, cards: holder } = this.#sections.get(round);
       if (summary.textContent !== describe(cards, round)) summary.textContent = describe(cards, round);
       arrange(holder, cards.map((card) => card.element));

@@ -54,6 +54,6 @@ export function timeline(zoneOf, onPick, control) {
   }
 
   const element = h("section.panel.stack.tight.trail", { "aria-label": "Timeline" },
-    h("div.line", {}, h("h2", {}, "Timeline"), control), h("div", {}, none, list));
+    h("div.line", {}, h("h2", {}, "Timeline"), control), h("div", { tabindex: 0, role: "group", "aria-label": "Visits" }, none, list));
   return { element, show };
 }

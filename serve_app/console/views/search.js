@@ -8,6 +8,7 @@ import { Search } from "../lib/search.js";
 import { LIKELY, probabilityOf, verdictOf, visitsOf } from "../lib/visits.js";
 import { arrivals } from "../parts/arrivals.js";
 import { queryPicture } from "../parts/description.js";
+import { FollowPanel } from "../parts/follow.js";
 import { cameraMap } from "../parts/map.js";
 import { nothingPasses, outlook, warnings } from "../parts/outlook.js";
 import { Rounds } from "../parts/rounds.js";
@@ -64,6 +65,7 @@ export async function searchView({ user, argument, signal }) {
   const clips = { kept: Boolean(site.clips), play: (result, atSighting) => playVisit(result, { ...viewing, atSighting }) };
   const showRoute = () => playRoute(routeOf(search, stopsOf(search, visitsOf(search.results).filter(isOnTrail))), viewing);
   const rounds = new Rounds(search, site.zoneOf, answer, clips);
+  const following = new FollowPanel(search, site, user, signal, map.showAhead);
   const trail = timeline(site.zoneOf, (result) => rounds.cardOf(result).element.focus(), clips.kept && playButton("Play the route", showRoute));
   const [figures, notices, alerts] = [h("div"), h("div.stack.tight", { role: "status" }), h("div.alerts")];
   const [drawFigures, drawNotices, drawAlerts] = [figures, notices, alerts].map(keptChildren);
@@ -104,7 +106,7 @@ export async function searchView({ user, argument, signal }) {
       // Taking the focus from someone who has gone on working would turn their next key on another card.
       if (moves !== movesBefore) return toast(`Round ${search.last_round.round} is in, at the top.`);
       scrollTo(0, 0);
-      rounds.first?.element.focus();
+      rounds.firstOfRound?.element.focus();
     });
   }
 
@@ -131,6 +133,7 @@ export async function searchView({ user, argument, signal }) {
     const found = { confirmed, likely: onTrail.length - confirmed };
     const refresh = once(() => nextRound(true));
     rounds.show(visits, round.round);
+    following.draw();
     news.onRound();
     drawFigures([[`${round.round} ${confirmed}`, () => costs(round, (search.query.evidence ?? present.cameras).length, confirmed)]]);
     drawNotices([
@@ -167,19 +170,22 @@ export async function searchView({ user, argument, signal }) {
     r: showRoute,
     n: () => nextRound(false),
     t: () => nextRound(true),
+    f: () => following.ask(),
+    a: () => rounds.alert?.element.focus(),
     s: () => owned && stop(search),
   }, signal);
 
   return [
     h("div.heading.sticky", {},
       queryPicture(search),
-      h("div.grow", {}, h("h1", { title: search.reason, dir: "auto" }, unlessBlank(search.reason, "Search")),
+      h("div.grow", {},
+        h("div.line.title", {}, h("h1", { title: search.reason, dir: "auto" }, unlessBlank(search.reason, "Search")), following.control),
         h("small", {}, describeQuery(search.query, site.zoneOf)), figures),
       h("div.actions", {}, saving,
         owned && [shareButton(search.url, () => get(`${search.url}?images=false`)), button(".quiet", () => stop(search), "Stop")],
         button("", () => saveCase(search, site.zoneOf), search.case_id ? "Add to case" : "Save as case"), back, next)),
     h("div.page.columns", {},
-      h("div.stack", {}, reopenedNotice(search), notices, rounds.element, alerts),
+      h("div.stack", {}, following.element, reopenedNotice(search), notices, rounds.element, alerts),
       h("aside.stack", {}, news.element, map.element, trail.element,
         h("p.keys", {}, KEYS.map(([letter, meaning]) => h("span", {}, h("kbd", {}, letter), meaning))))),
   ];
