@@ -4,7 +4,6 @@ A served site keeps this fresh unasked, so that a search seldom waits for it. A 
 cannot wait, such as the first learning on a site that has just been filled.
 """
 
-import logging
 import threading
 import time
 from collections.abc import Iterable, Mapping
@@ -15,12 +14,13 @@ from pydantic import BaseModel, ValidationError
 
 from crosscam.camera.colour_requests import NameColours, SurveyColours
 from crosscam.camera.requests import Operation, Value
+from crosscam.cloud.attempts import attempt
 from crosscam.cloud.network import Network
 from crosscam.cloud.stores.stores import Stores
 from crosscam.colours.colour_map import LESSONS, ColourMap, ColourQuery
 from crosscam.colours.description import Description, Lack
 from crosscam.colours.sampling import SURVEYED, Sight, quotas
-from crosscam.errors import ConflictError, CrosscamError, UnavailableError
+from crosscam.errors import ConflictError, UnavailableError
 from crosscam.files import write_whole
 from crosscam.monitoring.events import SampleEvent
 from crosscam.search.messages import Count
@@ -35,8 +35,6 @@ _MUCH = 0.25
 _LITTLE, _GLANCE, _MOST_GLANCES = 0.01, 2, 8
 #: The crops that one round of surveys looks at, unless that leaves a camera less than a glance.
 _SURVEY_BUDGET = 16 * SURVEYED
-
-log = logging.getLogger(__name__)
 
 
 class _Knowledge(BaseModel):
@@ -94,12 +92,7 @@ class Colours:
         """Tick for as long as the process lives. One process of a site does this."""
         while True:
             time.sleep(_TICK_S)
-            try:
-                self.tick()
-            except CrosscamError as error:
-                log.warning("the site did not learn its colours: %s", error)
-            except Exception:
-                log.exception("the site could not learn its colours")
+            attempt(self.tick)
 
     def _update(self, sizes: Mapping[str, int], waited_for: bool) -> ColourMap:
         """Catch up with the cameras that answered, which hold `sizes` sightings."""

@@ -24,7 +24,7 @@ _PENALTY = 3.0
 #: Added to each share, so that one part that is hidden or misread does not rule a sighting out.
 _FLOOR = 0.01
 #: The share of sightings that pass the rough score, and what a unit of that is worth.
-_SHORTLISTED, _NATS_A_SPREAD = 0.02, 0.6
+_SHORTLISTED, _NATS_A_SPREAD = 0.01, 0.6
 #: Most of what sets a camera's mean apart is its light and its background, but not all: its crowd
 #: may dress differently. The mean of this many crops is half believed.
 _LIGHTING, _HALF_BELIEVED = 0.75, 20
