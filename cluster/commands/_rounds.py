@@ -60,9 +60,9 @@ def print_round(reply: "RoundReply", shown: "Iterable[Result]", zones: Mapping[s
 def describe_arrivals(arrivals: "Arrivals", zone: str) -> str:
     """Return a sentence on the sightings that a search has not taken in."""
     number = arrivals.sightings
-    some = "1 sighting has" if number == 1 else f"{number:,} sightings have"
+    counted = "1 sighting has" if number == 1 else f"{number:,} sightings have"
     missing = f", not counting {some(arrivals.missing)}" if arrivals.missing else ""
-    return f"{some} arrived since {local_time(arrivals.since, zone)}{missing}."
+    return f"{counted} arrived since {local_time(arrivals.since, zone)}{missing}."
 
 
 def save_crops(results: "Iterable[Result]", folder: Path) -> None:

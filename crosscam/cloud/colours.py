@@ -71,7 +71,7 @@ class Colours:
     def translate(self, description: Description, cameras: Iterable[str] | None) -> Translation:
         """Make a description ready for a search of some cameras, or of all."""
         description.check_for(self._network.config.sees)
-        counted = self._network.exchange(Count(tuple(cameras or self._network.names())))
+        counted = self._network.exchange(Count(self._network.among(cameras)))
         with self._lock:
             learned = self._update(_by_camera(counted), waited_for=True)
         return Translation(learned.query(description), counted.bytes_down, counted.bytes_up)
@@ -79,7 +79,7 @@ class Colours:
     def lacks(self, cameras: Iterable[str] | None) -> dict[str, Lack]:
         """Return those of some cameras, or of all, that see no colour or keep no crops."""
         sights = self._read().sights
-        names = sorted(sights.keys() & set(cameras or self._network.names()))
+        names = sorted(sights.keys() & set(self._network.among(cameras)))
         return {name: lack for name in names if (lack := sights[name].lack)}
 
     def tick(self) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -43,6 +43,10 @@ class Network:
 
     def names(self) -> tuple[str, ...]:
         return self.hosts.roster.names
+
+    def among(self, cameras: Iterable[str] | None) -> tuple[str, ...]:
+        """Return those of these cameras that the site has. Only None stands for all."""
+        return self.names() if cameras is None else tuple(self.config.cameras.keys() & cameras)
 
     def require(self, user: User, *cameras: str) -> None:
         """Refuse a camera that the site lacks and one that the user may not see, both alike."""

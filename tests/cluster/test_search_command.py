@@ -26,6 +26,9 @@ def test_a_description_is_resumed_and_takes_in_what_has_arrived(command, street)
     printed = command(street, *resume)
     assert "8 sightings have arrived since" in printed and "Give --refresh" in printed
     assert "pier" not in printed
+    street.offline.add("gate")
+    assert ", not counting gate. Give" in command(street, *resume)
+    street.offline.clear()
     printed = command(street, *resume, "--refresh")
     assert "grey-blue-1" in printed and "No colour at times" in printed
     assert "own query" in command(street, *resume, "--only", "gate", status=1)

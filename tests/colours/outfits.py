@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from crosscam.records.schema import time_column
+from crosscam.backbones.colour import ColourBackbone
+from crosscam.images import decode_image
+from crosscam.records.schema import embedding_column, time_column
 from crosscam.simulation.crops import Scene, dress
 
 MIDNIGHT = 1_750_032_000.0
@@ -61,6 +63,11 @@ def walkers(seed=0, *, tops=PAINTS, bottoms=BOTTOMS, hour=12, infrared=False, cr
     ]
     table = pa.Table.from_pylist(rows)
     return table.set_column(1, "time", time_column(table["time"].to_numpy()))
+
+
+def embedded(table):
+    vectors = ColourBackbone().embed(map(decode_image, table["image"].to_pylist()))
+    return table.append_column("embedding", embedding_column(vectors))
 
 
 def worn(results):

@@ -10,21 +10,17 @@ from contextlib import ExitStack
 import numpy as np
 import pyarrow as pa
 import pytest
-from PIL import Image
 
-import crosscam
-from crosscam.backbones import load_backbone
 from crosscam.client.models import SearchRequest
 from crosscam.client.site_models import EraseRequest
-from crosscam.colours import naming
 from crosscam.colours.description import COLOURS, Description
 from crosscam.config import SiteConfig
 from crosscam.errors import ConflictError, InputError
-from crosscam.images import decode_image, encode_jpeg
-from crosscam.records.schema import embedding_column, embeddings, time_column
-from crosscam.site_file import create_site
+from crosscam.images import encode_jpeg
+from crosscam.records.schema import time_column
+from crosscam.site_file import create_site, remove_camera
 from crosscam.site_folder import SiteFolder
-from tests.colours.outfits import MIDNIGHT, PAINTS, picture, walkers, worn
+from tests.colours.outfits import MIDNIGHT, PAINTS, embedded, walkers, worn
 from tests.local_site import LocalSite
 
 CAMERAS = ("gate", "pier", "yard")
@@ -53,12 +49,6 @@ def street(new_site):
 
 def ask(client, top=None, bottom=None, **fields):
     return client.search(SearchRequest(description=Description(top=top, bottom=bottom), **fields))
-
-
-def embedded(table):
-    backbone = load_backbone(SiteConfig(retention="forever", backbone="colour").backbone)
-    vectors = backbone.embed(map(decode_image, table["image"].to_pylist()))
-    return table.append_column("embedding", embedding_column(vectors))
 
 
 def requests_to(site, monkeypatch):
@@ -156,6 +146,18 @@ def test_cameras_without_colour_or_crops_are_named_and_infrared_is_not_grey(stre
     assert worn(reply.results) == [("red", "blue")] * 3 and "yard" in reply.shares
 
 
+def test_a_user_whose_cameras_have_all_left_hears_nothing_of_the_others(street):
+    ann = street.user("ann", cameras=["yard"])
+    street.admin.add_sightings("gate", walkers(0, tops=["red"], hour=23, infrared=True))
+    assert ask(street.admin, "red").colour_blind
+    remove_camera(street.folder, "yard")
+    street.reload()
+    reply = ask(ann, "red")
+    street.admin.add_sightings("pier", walkers(0, tops=["red"]))
+    assert (reply.results, reply.colour_blind) == ([], {})
+    assert ann.arrivals(reply.search_id).sightings == 0
+
+
 def test_a_confirmed_result_that_cannot_be_had_leaves_a_search_by_colour(street):
     first = ask(street.admin, "red", cameras=["gate", "pier"], budget=2)
     chosen = first.results[0]
@@ -234,50 +236,3 @@ def test_a_camera_whose_whole_crowd_wears_one_colour_still_teaches_it(new_site):
         site.admin.add_sightings(camera, walkers(tops=[top], crops=25))
     for camera, top in tops.items():
         assert ask(site.admin, top, budget=100).shares == {camera: 100}
-
-
-def test_a_large_gallery_scored_in_part_gives_the_first_round_of_all(monkeypatch):
-    rng, drawn = np.random.default_rng(0), embedded(pa.concat_tables([walkers(0), walkers(1)]))
-    many = drawn.take(rng.integers(len(drawn), size=1500).repeat(2))
-    vectors = embeddings(many) + rng.normal(0, 0.01, (len(many), 256))
-    columns = {
-        "id": [f"{name}-{n}" for n, name in enumerate(many["id"].to_pylist())],
-        "camera": ["gate"] * 2800 + ["pier"] * 200,
-        "time": time_column(MIDNIGHT + np.arange(len(many))),
-        "track": [str(n // 2) for n in range(len(many))],
-        "embedding": embedding_column(vectors),
-    }
-    cameras = crosscam.LocalCameras.from_table(pa.table(columns))
-    teacher = crosscam.LocalCameras.from_table(drawn.append_column("camera", [["a"] * len(drawn)]))
-
-    def order(**parts):
-        asked = Description(**parts)
-        query = crosscam.Query(description=asked, colours=teacher.colour_map("people").query(asked))
-        return cameras.search(query).advance().keys.tolist()
-
-    asked = [{"top": "red", "bottom": "blue"}, {"top": "white"}, {"bottom": "black"}]
-    in_part = [order(**parts) for parts in asked]
-    monkeypatch.setattr("crosscam.search.scoring.colours._FEW", len(many))
-    for parts, keys in zip(asked, in_part, strict=True):
-        in_full = order(**parts)
-        assert keys != in_full and sorted(keys) == sorted(in_full)
-        assert len(set(keys[:12]) & set(in_full[:12])) >= 11
-
-
-def test_a_table_is_searched_from_python():
-    table = embedded(walkers(0))
-    cameras = crosscam.LocalCameras.from_table(table.append_column("camera", [["gate"] * 44]))
-    query = crosscam.Query(description=crosscam.Description(top="green", bottom="black"), budget=1)
-    assert worn(match.crop for match in cameras.search(query).next_round().matches) == [
-        ("green", "black")
-    ]
-
-
-def test_tinted_infrared_has_no_colour_and_dull_clothes_in_daylight_have():
-    def colourless(*images):
-        return naming.colourless(np.array([naming.thumbnail(each) for each in images])).tolist()
-
-    grey = np.asarray(Image.open(io.BytesIO(picture("red", "blue", infrared=True))).convert("RGB"))
-    tinted = decode_image(encode_jpeg((grey * [1, 0.88, 0.98]).astype(np.uint8)))
-    dull = decode_image(picture("grey", "black"))
-    assert colourless(grey, tinted, dull) == [True, True, False]

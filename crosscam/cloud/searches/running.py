@@ -135,9 +135,8 @@ class Searches(OpenSearches):
         """Count the sightings that pass a search's filters, and that a refresh would take in."""
         saved = self.load(user, search_id)
         state, shown = SearchState.from_bytes(saved.state), saved.info.query
-        names = self._network.names()
-        cameras = sorted(set(names).intersection(shown.cameras or shown.evidence or names))
-        count = CountArrivals(tuple(cameras), time.time() - state.began, state.query.span)
+        cameras = self._network.among(shown.cameras or shown.evidence)
+        count = CountArrivals(cameras, time.time() - state.began, state.query.span)
         done = self._network.exchange(count)
         self._stores.count(BrowseEvent(0, done.bytes_up, done.bytes_down))
         return Arrivals(
