@@ -4,10 +4,12 @@ Two sites take the same simulated hour in turns, and one of them follows some of
 """
 
 import statistics
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from queue import Empty, SimpleQueue
 from typing import Annotated
 
 import numpy as np
@@ -18,10 +20,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.ingest_site import scratch_site
 from benchmarks.report import Row, print_rows
 from benchmarks.stock import LIMITS, Stock
+from cluster.commands._output import note
 from cluster.placement import machine_size, packing_for
 from crosscam.backbones import BackboneConfig
 from crosscam.client.client import Client
-from crosscam.client.follow_models import Alert
 from crosscam.client.models import SearchRequest
 from crosscam.ingest.sending import IN_FLIGHT
 from crosscam.records.schema import rows_by_camera, seconds
@@ -29,9 +31,10 @@ from crosscam.simulation.scenario import Scenario
 
 #: The sightings have no crops, which would only slow both sites. Each alert is charged for one.
 CROP_BYTES = 3000
-_TURNS, _SINGLE_ROWS = 10, 200
+_TURNS = 10
 #: Lets a site finish what it does in the background before the other is timed.
 _PAUSE_S = 0.5
+_PATIENCE_S = 5.0
 
 Batches = Sequence[tuple[str, pa.Table]]
 
@@ -63,16 +66,24 @@ def follow_bytes(client: Client) -> float:
 
 def latencies_s(client: Client, targets: Sequence[dict], after: int) -> Iterator[float]:
     """Store each target's photo again, and yield the time from sending it until its alert came."""
-    events = client.events(after=after, images=False)
-    next(events)
+    heard: SimpleQueue[str] = SimpleQueue()
+
+    def listen() -> None:
+        with suppress(RuntimeError):  # The client is closed in the end.
+            for alert in client.listen(after=after, images=False):
+                heard.put(alert.result.id)
+
+    threading.Thread(target=listen, daemon=True).start()
     for target in targets:
+        time.sleep(_PAUSE_S)
         row = {"id": "again " + target["id"], "embedding": target["embedding"]}
         rows = pa.Table.from_pylist([row | {"time": target["time"].timestamp() + 7200}])
         began = time.perf_counter()
         client.add_sightings(target["camera"], rows)
-        next(e for e in events if isinstance(e, Alert) and e.result.id == row["id"])
-        yield time.perf_counter() - began
-        time.sleep(_PAUSE_S)
+        with suppress(Empty):
+            while heard.get(timeout=_PATIENCE_S) != row["id"]:
+                continue
+            yield time.perf_counter() - began
 
 
 def main(
@@ -96,13 +107,14 @@ def main(
         for client in clients:
             client.load_model(model)
             send(client, by_camera(gallery.slice(0, earlier)))
+        note("Both sites are up")
         searches = []
         for target in targets:
             request = SearchRequest(**{key: target[key] for key in ("embedding", "camera", "time")})
             searches.append(watched.follow(watched.search(request).search_id, "bench").search_id)
         spent_s, counts = np.zeros((2, 2)), np.zeros(2)
         for turn in np.array_split(np.arange(earlier, len(gallery)), _TURNS):
-            single, rest = (gallery.take(part) for part in np.split(turn, [_SINGLE_ROWS]))
+            single, rest = (gallery.take(part) for part in np.split(turn, [cameras // 4]))
             for way, batches in enumerate((one_by_one(single), by_camera(rest))):
                 counts[way] += sum(len(rows) for _, rows in batches)
                 for side, client in enumerate((watched, plain)):
@@ -138,7 +150,7 @@ def main(
     print(f"Those bytes are a twentieth of {20 * moved / embedding_bytes:,.0f} embeddings.")
     print(
         f"From sending a sighting to its alert at a listener: {statistics.median(late_s):.3f} s at"
-        f" the median, {max(late_s):.3f} s at most."
+        f" the median, {max(late_s):.3f} s at most; {len(late_s)} of {len(targets[:10])} came."
     )
 
 

@@ -1,8 +1,8 @@
 """From a follow's score to the chance that an alert is true.
 
 The search's score is fitted for a target who is there, and on sightings, not on the first crop of
-a visit to pass a bar. The numbers here correct for that. They were set by replaying Market-1501's
-training identities, and `benchmarks.alerts` checks them.
+a visit to pass a bar. The numbers here correct for that. They are fixed, were set on replays of
+Market-1501, and are checked by `benchmarks.alerts`.
 """
 
 import math

@@ -1,6 +1,6 @@
 """Which of many follows a few new sightings could matter to, found with one product.
 
-It works out a ceiling for the search's score. Only the follows whose ceiling reaches their bar
+It works out a ceiling for the score. Only the follows whose ceiling reaches their bar
 are scored, which keeps the cost of ingest nearly that of having none.
 """
 
@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.following.score import least_log_prior
 from crosscam.gallery.snapshot import Snapshot
 from crosscam.movement.model import Movement
 from crosscam.search.probe import Probe
 from crosscam.search.scoring import odds
 from crosscam.site_model import FEATURES, SiteModel
 
-#: Covers the rounding of a probe to int8, and the odds of an unrecognisable crop.
+#: Covers the rounding of a probe to int8.
 _MARGIN = 0.3
 
 
@@ -42,7 +43,10 @@ class Terms(NamedTuple):
         same, by_camera = np.zeros((2, len(model.cameras) + 1), np.float32)
         by_delay = np.zeros(len(model.movement.edges) + 1 if model.movement else 1, np.float32)
         if model.movement and probe.waypoints:
-            by_camera, by_delay = _highest_log_priors(model.movement, probe)
+            by_camera, by_delay = (
+                each.clip(min=least_log_prior(model))
+                for each in _highest_log_priors(model.movement, probe)
+            )
             same[[each.camera for each in probe.waypoints]] = (
                 weights[FEATURES.index("same camera")] > 0
             )

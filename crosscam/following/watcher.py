@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from crosscam.following.messages import Call, Keep, Offer, Watch
 from crosscam.following.news import news, whole_visits
+from crosscam.following.score import scores_of
 from crosscam.following.screen import Screen, Terms
 from crosscam.gallery.snapshot import Snapshot
 from crosscam.search.messages import Mark
 from crosscam.search.protocol import Gallery, StaleModelError
-from crosscam.search.scoring import odds
 from crosscam.search.scoring.batch import Batch
 from crosscam.search.scoring.bidder import Bidder
 from crosscam.site_model import SiteModel
@@ -175,7 +175,7 @@ def _hold(watch: Watch, late_s: float) -> _Held:
 def _offers(model: SiteModel, held: _Held, pieces: Mapping[str, _Piece]) -> Iterator[Offer]:
     """Score cameras' rows of whole visits, and offer each new visit that is likely enough."""
     watch, batch = held.watch, Batch(list(pieces.values()))
-    score_of = partial(odds.log_odds, model, watch.probe.stage or "photo", watch.probe)
+    score_of = partial(scores_of, model, watch.probe)
     scores = score_of(batch)
     if scores.max() < watch.bar:
         return

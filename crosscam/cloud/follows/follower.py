@@ -9,13 +9,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from typing import Protocol
 
 from crosscam.cloud.attempts import attempt
-from crosscam.cloud.cloud import Cloud
 from crosscam.cloud.follows.aims import Aims
 from crosscam.cloud.follows.postings import Postings
 from crosscam.cloud.follows.raising import Raiser
 from crosscam.cloud.follows.webhook import Webhook
+from crosscam.cloud.models.store import ModelStore
+from crosscam.cloud.network import Network
+from crosscam.cloud.searches.running import Searches
+from crosscam.cloud.stores.stores import Stores
 from crosscam.following.messages import Heard, Offer
 from crosscam.monitoring.events import FollowEvent
 
@@ -24,10 +28,19 @@ _TICK_S = 0.2
 _REST_S, _REST_AFTER_FAILURE_S = 0.5, 2.0
 
 
+class CloudParts(Protocol):
+    """What a follower needs of a `Cloud`."""
+
+    stores: Stores
+    network: Network
+    models: ModelStore
+    searches: Searches
+
+
 class Follower:
     """One process of a site has it. Each of its three jobs is for one thread."""
 
-    def __init__(self, cloud: Cloud, calls: "SimpleQueue[Heard]") -> None:
+    def __init__(self, cloud: CloudParts, calls: "SimpleQueue[Heard]") -> None:
         self._stores, self._network = cloud.stores, cloud.network
         self._calls, self._store = calls, cloud.stores.searches.follows
         self._postings = Postings()

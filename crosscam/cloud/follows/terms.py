@@ -52,7 +52,7 @@ def end(stores: Stores, follow: Follow, why: FollowEnd, by: str = SITE) -> Follo
         by, "end follow", search=info.search_id, owner=info.owner, why=why, alerts=info.alerts
     )
     ends = min(info.ends, datetime.fromtimestamp(time.time(), UTC))
-    changes = {"ended": why, "ends": ends, "waiting": 0, "missing": [], "paused": None}
+    changes = dict[str, object](ended=why, ends=ends, waiting=0, missing=[], paused=None)
     follow = follow._replace(info=info.model_copy(update=changes))
     stores.searches.follows.put(follow)
     return follow

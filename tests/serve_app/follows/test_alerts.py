@@ -2,6 +2,7 @@
 
 import pytest
 
+from crosscam.client.models import SearchRequest
 from crosscam.client.site_models import EraseRequest
 from crosscam.errors import UnavailableError
 from tests.followed import Followed
@@ -52,6 +53,20 @@ def test_a_visit_that_arrives_bit_by_bit_raises_one_alert(local, followed):
     assert followed.alerted() == first
     second = followed.appear(camera, 400, track="c")
     assert followed.alerted() == first + second
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_target_who_comes_back_after_hours_raises_an_alert(local, stored):
+    followed = Followed(local, start=stored)
+    if not stored:
+        followed.id = local.admin.search(SearchRequest(image=followed.source.crop.image)).search_id
+        local.admin.follow(followed.id, "Lost")
+        local.follower.tick()
+    ids = [
+        followed.appear(camera, hours * 3600)[0]
+        for camera, hours in zip(local.cameras, (2, 3, 24, 48), strict=True)
+    ]
+    assert followed.alerted() == ids
 
 
 def test_an_alert_is_a_result_of_its_search(local, followed):

@@ -6,11 +6,11 @@ import pyarrow as pa
 from crosscam.client.models import SearchRequest
 from crosscam.following.aim import take_aim
 from crosscam.following.news import whole_visits
+from crosscam.following.score import scores_of
 from crosscam.following.screen import Screen, Terms
 from crosscam.search.loop import Search
 from crosscam.search.query import Query
 from crosscam.search.scoring.batch import Batch
-from crosscam.search.scoring.odds import log_odds
 from tests.followed import Followed
 
 
@@ -81,9 +81,8 @@ def test_the_screen_passes_every_follow_that_the_score_would(local):
         with local.camera(name).gallery.index.reading() as gallery:
             for row in rng.choice(len(gallery.keys), 40):
                 piece = (model.number(name), gallery, whole_visits(gallery, np.array([row])))
-                bests = [log_odds(model, each.stage, each, Batch([piece])).max() for each in probes]
-                # The lowest scores are the odds of an unrecognisable crop, and below any bar.
-                bars = np.maximum(bests, [each.offset - 1 for each in probes])
+                bests = [scores_of(model, each, Batch([piece])).max() for each in probes]
+                bars = np.maximum(bests, -8)
                 terms = [Terms.of(model, *pair) for pair in zip(probes, bars, strict=True)]
                 passing = Screen(model, terms).passing(*piece)
                 assert set(np.flatnonzero(bars == bests)) <= set(passing)
