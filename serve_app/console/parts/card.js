@@ -32,7 +32,7 @@ export function inspect(result, zone, answer, play) {
         close();
         play(result);
       }), icon("play"), "Play from here"), recorderLink(result)),
-      h("div.actions", {}, button("", once(close), "Close"), answer && [
+      h("div.actions", {}, h("button", { type: "button", autofocus: true, onclick: once(close) }, "Close"), answer && [
         judge("", null, icon("undo"), "Undo"),
         judge(".no", "rejected", icon("cross"), "Reject this crop"),
         judge(".yes", "confirmed", icon("check"), "Confirm this crop"),

@@ -2,7 +2,7 @@
 
 import { h, put } from "../lib/dom.js";
 import { startFrom } from "../lib/draft.js";
-import { count, duration } from "../lib/format.js";
+import { duration } from "../lib/format.js";
 import { boxEditor, placeBox } from "../parts/box-editor.js";
 import { frameQuery } from "../parts/origin.js";
 import { busy, button, crop } from "../parts/widgets.js";
@@ -10,7 +10,7 @@ import { busy, button, crop } from "../parts/widgets.js";
 function hintFor(video, box, offered) {
   if (video.playing) return "Pause to box someone, such as a companion.";
   if (box) return "The search starts from this camera and time.";
-  return offered.length ? `Click one of the ${count(offered.length, "box", "boxes")}, or drag your own.` : "Drag a box around them.";
+  return offered.length ? "Click their yellow box, or drag your own." : "Drag a box around them.";
 }
 
 function remarkOn({ clip, element }) {
