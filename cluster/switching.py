@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from crosscam.access.audit import AuditLog
 from crosscam.backbones import BackboneConfig, load_backbone
-from crosscam.backbones.tuned import SUFFIX
+from crosscam.backbones.tuned import SUFFIX, Tuned
 from crosscam.cloud.models.store import SITE
 from crosscam.errors import InputError, NotFoundError
 from crosscam.files import write_whole
@@ -42,11 +42,11 @@ def earlier_backbone(folder: SiteFolder, current: BackboneConfig) -> BackboneCon
 def name_backbone(folder: SiteFolder, settings: BackboneConfig, undoing: bool) -> None:
     """Put a backbone in `site.yaml`. A tuned one is first copied into the site."""
     current, backbone = _portable(folder, folder.load().backbone), load_backbone(settings)
-    if settings.kind == "tuned":
+    if isinstance(backbone, Tuned):
         copy = folder.cloud_dir / "backbones" / f"{backbone.fingerprint.split('@')[-1]}{SUFFIX}"
         if settings.path and settings.path != copy:
             write_whole(copy, settings.path.read_bytes())
-        settings = BackboneConfig(kind="tuned", path=copy)
+        settings = BackboneConfig(kind="tuned", name=backbone.name, path=copy)
     if (wanted := _portable(folder, settings)) == current:
         return
     with closing(open_site_database(folder.cloud_dir)) as database:

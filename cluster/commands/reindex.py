@@ -27,6 +27,8 @@ def reindex(
     address: AddressOption = None,
 ) -> None:
     """Move a stopped site to another backbone. If it is interrupted, run it again to resume."""
+    import numpy as np
+
     from cluster import switching
     from cluster.nodes import nodes_of
     from crosscam.backbones import BackboneConfig, load_backbone
@@ -46,6 +48,7 @@ def reindex(
     if settings.kind == "precomputed":
         raise InputError("a precomputed backbone cannot embed crops; ingest into a new site")
     target = load_backbone(settings)
+    target.embed([np.zeros((8, 8, 3), np.uint8)])  # A model that cannot run changes nothing.
     files = {path: path.read_bytes() for path in target.files()}
     hashes = {path: file_hash(path) for path in files}
     carry = partial(copy_here, settings, hashes, folder, files.__getitem__)

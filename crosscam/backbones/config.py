@@ -20,7 +20,7 @@ _SETTINGS = {
     "intel": {"name", "folder"},
     "onnx": {"path", "preprocessing"},
     "torch": {"path", "preprocessing"},
-    "tuned": {"path"},
+    "tuned": {"name", "path"},
     "colour": set(),
     "precomputed": {"name", "dimension"},
 }
@@ -51,7 +51,8 @@ class BackboneConfig(BaseModel):
     """Which backbone a site uses.
 
     Attributes:
-        name: For `intel`, the model. For `precomputed`, any label for what made the embeddings.
+        name: For `intel`, the model, and for `tuned`, its original. For `precomputed`, any label
+            for what made the embeddings.
         folder: For `intel`, where the model's files are, in place of a download.
         path: For `onnx`, `torch` and `tuned`, the model's file, which is trusted as code is.
         dimension: For `precomputed`, the embeddings' length.

@@ -72,7 +72,9 @@ class Tuned(Backbone):
 
     def __init__(self, path: Path, digest: str, about: About) -> None:
         self._path, self.about, self.preprocessing = path, about, about.preprocessing
-        self.fingerprint = fingerprint_of("tuned", [digest], about.preprocessing)
+        #: The first original's name, which may say whether it is for people or for vehicles.
+        self.name = about.original.partition("@")[0].removesuffix("-tuned")
+        self.fingerprint = fingerprint_of(f"{self.name}-tuned", [digest], about.preprocessing)
 
     @property
     def dimension(self) -> int:
@@ -98,7 +100,7 @@ class _OnOpenVino(Tuned, OpenVinoBackbone):
             raise _not_tuned(self._path) from None
 
 
-class _OnTorch(Tuned, TorchBackbone):  # type: ignore[misc]
+class _OnTorch(Tuned, TorchBackbone):
     def _content(self) -> BinaryIO:
         return io.BytesIO(_part(self._path, PROGRAM))
 

@@ -46,6 +46,8 @@ class Trainer:
             raise InputError(f"this model takes no input of {height}x{width}")
         self.preprocessing, self.device = preprocessing, torch.device("cpu")
         self._network, self._average = (Network(graph.with_norms(model)) for _ in range(2))
+        if not self._network.matrices:
+            raise InputError("this model cannot be tuned: it has no layers")
         self._require_same(model, crops[:_CHECKED_CROPS])
         if torch.cuda.is_available():
             self.device = torch.device("cuda")
@@ -121,7 +123,7 @@ class Trainer:
         outputs = (compiled(each.expand(shape).contiguous().numpy())[0] for each in images)
         wanted = np.array([each.reshape(shape[0], -1)[0] for each in outputs])
         try:
-            error = np.linalg.norm(self._network.eval()(images).numpy() - wanted)
+            error = float(np.linalg.norm(self._network.eval()(images).numpy() - wanted))
         except (RuntimeError, TypeError, ValueError, IndexError):
             error = np.inf
         if not error <= _TOLERANCE * np.linalg.norm(wanted):
