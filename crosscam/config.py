@@ -267,7 +267,7 @@ class SiteConfig(Settings):
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
         """The default detector counts only where it is sure to run: on a stream."""
-        if self.backbone.kind == "intel":
+        if self.backbone.kind == "intel" or (self.backbone.kind == "tuned" and self.backbone.name):
             detectors = {self.detector} if self.detector.path else set()
             for camera in self.cameras.values():
                 if camera.detector or (camera.source and not camera.source.folder):
