@@ -170,7 +170,7 @@ def _refuse_hidden_bytes(archive: zipfile.ZipFile, file: IO[bytes]) -> None:
 def _hash(archive: zipfile.ZipFile, name: str) -> str | None:
     try:
         with archive.open(name) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     except _UNREADABLE:
         return None
 

@@ -60,7 +60,7 @@ class VideoExport:
         shared = next(
             (s.mark for s in stops if kept and s.visit == kept[0].visit != stop.visit), None
         )
-        clips, began_s = [], route and route.seconds
+        clips, began_s = [], route.seconds if route else None
         if route and not shared:
             for number, each in enumerate(kept, start=1):
                 name = f"clips/{stop.mark if stop.matches else 'query':0>4}-{number}.mp4"

@@ -71,7 +71,7 @@ class Cases(KeptCases):
                 blur=blur,
             )
             file.seek(0)
-            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
             file.seek(0)
             if not stores.cases.find(user, case_id):
                 raise NotFoundError(f"there is no case {case_id!r} any more")
@@ -81,7 +81,7 @@ class Cases(KeptCases):
 
     def _scratch(self) -> IO[bytes]:
         """The file has no name, so a kill leaves nothing. A small one needs no room on the disk."""
-        return tempfile.SpooledTemporaryFile(MB, dir=self._network.folder.cloud_dir)
+        return tempfile.SpooledTemporaryFile(MB, dir=str(self._network.folder.cloud_dir))
 
     @contextmanager
     def _making_room(self, case: Case) -> Iterator[None]:

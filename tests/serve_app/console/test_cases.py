@@ -30,6 +30,7 @@ def local(tmp_path):
         yield site
 
 
+@pytest.mark.journey
 def test_a_case_is_played_noted_added_to_and_exported(page, served, accessible, new_page):
     client, (query, yard, door) = served.admin, three_visits(served, seconds=1)
     search_id = answered(client, query, [yard])
