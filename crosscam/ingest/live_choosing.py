@@ -14,11 +14,13 @@ from crosscam.records.tracks import part_name
 
 #: A clear crop has this part of the most quality for its size: it is sure, whole and uncovered.
 _CLEAR = 0.85
+#: A box that ends within this part of the frame's height from its bottom may be cut off.
+_EDGE = 0.01
 #: Colours drift as someone turns or walks on, so it takes more to split a track after a clear crop.
 _LEAST_ALIKE_IF_CLEAR = 0.62
 #: How long a track waits for a clear crop, before it gives up the best that it has.
 _PATIENCE_S = 0.7
-#: A crop is far better if it has this many times the quality.
+#: A crop is far better if it is the first clear one, or has so many times the quality.
 _BETTER = 1.5
 _MOST_EARLY = 2
 
@@ -38,9 +40,10 @@ class _LiveTrack(Track):
     def give_early(self, now_s: float, most: int) -> list[Cut]:
         if not self.cuts or len(self.early) >= min(most, _MOST_EARLY):
             return []
-        best = max(self.cuts, key=lambda cut: cut.quality)
+        best = max(self.cuts, key=_merit)
         if self.parts:
-            due = _is_clear(best) and best.quality >= _BETTER * max(c.quality for c in self.parts)
+            was_clear, quality = max(map(_merit, self.parts))
+            due = _is_clear(best) and (not was_clear or best.quality >= _BETTER * quality)
         else:
             due = _is_clear(best) or now_s - self.cuts[0].offset_s >= _PATIENCE_S
         if not due:
@@ -68,7 +71,7 @@ class _LiveTrack(Track):
         if not like:
             self.parts.append(best)
         number = like[-1] if like else len(self.parts) - 1
-        self.parts[number] = max(self.parts[number], best, key=lambda cut: cut.quality)
+        self.parts[number] = max(self.parts[number], best, key=_merit)
         return [replace(cut, track=part_name(self.name, number + 1)) for cut in cuts]
 
 
@@ -79,7 +82,14 @@ class LiveChooser(CropChooser):
 
 
 def _is_clear(cut: Cut) -> bool:
-    return cut.quality >= _CLEAR * math.sqrt(cut.box[3] - cut.box[1])
+    """Someone who comes in from below is detected, and rated well, before their legs show."""
+    _, top, _, bottom = cut.box
+    whole = bottom < (1 - _EDGE) * cut.frame_size[1]
+    return whole and cut.quality >= _CLEAR * math.sqrt(bottom - top)
+
+
+def _merit(cut: Cut) -> tuple[bool, float]:
+    return _is_clear(cut), cut.quality
 
 
 def _goes_with(cut: Cut, stored: Cut) -> bool:

@@ -19,11 +19,14 @@ from tests.ingest.scenes import GREEN, RED
 STRETCH_S = 0.6
 
 
-def given(views, chooser=LiveChooser, track=1, **config):
+def given(views, chooser=LiveChooser, track=1, entering=0, **config):
     """`views` has a (clarity, colour) for each stretch. Return each crop and when it was given."""
     chooser, crops = chooser(DetectorConfig(**config)), []
     for step, (clarity, colour) in enumerate(views):
-        at_s, box = step * STRETCH_S, (0, 0, 40, 100)
+        at_s, box = (
+            step * STRETCH_S,
+            (0, 380 if step < entering else 50, 40, 480 if step < entering else 150),
+        )
         colours = np.eye(3)[colour] if isinstance(colour, int | np.integer) else colour
         pixels = np.full((100, 40, 3), 255 * colours, np.uint8)
         cut = Cut(START + at_s, at_s, (640, 480), box, 10 * clarity, pixels, colours)
@@ -32,8 +35,8 @@ def given(views, chooser=LiveChooser, track=1, **config):
     return crops + [(None, crop) for crop in chooser.finish()]
 
 
-def early(views):
-    return [(step, crop.quality) for step, crop in given(views) if step is not None]
+def early(views, **how):
+    return [(step, crop.quality) for step, crop in given(views, **how) if step is not None]
 
 
 def test_the_first_clear_crop_is_given_at_once():
@@ -42,6 +45,10 @@ def test_the_first_clear_crop_is_given_at_once():
 
 def test_someone_who_is_never_clear_is_given_soon_and_again_once_they_are():
     assert early([(0.2, RED), (0.3, RED), *[(0.2, RED)] * 5, *[(0.9, RED)] * 9]) == [(2, 3), (7, 9)]
+
+
+def test_someone_who_comes_in_from_below_is_given_again_once_they_are_whole():
+    assert early([(1, RED)] * 5 + [(0.9, RED)] * 5, entering=5) == [(2, 10), (5, 9)]
 
 
 def test_a_track_is_split_after_a_stored_crop_that_was_of_someone_else():
