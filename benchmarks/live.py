@@ -5,12 +5,11 @@ Run `python -m benchmarks.live DATA`. It needs mediamtx and Chromium on the PATH
 
 import math
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import dropwhile, islice
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -39,13 +38,17 @@ from tests.serve_app.console.steps import go
 from tests.waiting import wait_until
 
 CAMERA, RATE = "door", 10
+#: When the feet of each of the sample's people show: model-labelled from a frame every 0.2 s.
+IN_VIEW_S = [7.4, 24.2, 52.0, 76.4, 94.0, 125.4]
+#: The room is still empty this long before.
+_EMPTY_S = 2.5
 #: Each pass is cut to this much before its person is fully in view, and this much after.
 BEFORE_S, AFTER_S = 6.0, 3.5
 #: By then the last person's crops are all stored, and the next one's follow can start.
 _SETTLED_S = 2.5
 #: A photo is taken this long after its person is fully in view, from a frame that is not played.
 _PHOTO_S = 5.0
-_FITTED_IDENTITIES = 250
+_FITTED_IDENTITIES = 200
 
 #: Notes when each alert's card has been painted, with the time of its crop.
 _WATCH_ALERTS = """() => {
@@ -67,28 +70,19 @@ class Passes:
 
 
 def cut_passes(data: Path, path: Path, people: int) -> Passes:
-    """Someone is fully in view once the detector's box of them is clear of the frame's sides."""
-    config, photos = DetectorConfig(folder=data / "models"), []
-    detector = load_detector(config)
-
-    def whole_box(frame: Frame) -> list[float] | None:
-        found = Views(detector, frame).found
-        boxes = found.boxes[found.scores >= config.confidence].tolist()
-        return next((box for box in boxes if box[0] > 1 and box[2] < frame.size[0] - 1), None)
+    """Each pass starts with a still of the empty room, so the stream has to wake for it."""
+    detector, photos = load_detector(DetectorConfig(folder=data / "models")), []
 
     def pictures(frames: Iterator[Frame]) -> Iterator[Pixels]:
-        for start_s, _ in footage.PASSES[:people]:
-            before: deque[Frame] = deque(maxlen=round(BEFORE_S * RATE))
-            for frame in dropwhile(lambda each, at=start_s: each.offset_s < at - 3, frames):
-                if whole_box(frame):
-                    break
-                before.append(frame)
-            still = [before[0]] * (round(BEFORE_S * RATE) - len(before))
-            for each in [*still, *before, frame, *islice(frames, round(AFTER_S * RATE) - 1)]:
-                yield each.pixels()
-            later = islice(frames, round((_PHOTO_S - AFTER_S) * RATE), None)
-            photo = next(crop(each.pixels(), box) for each in later if (box := whole_box(each)))
-            photos.append(encode_jpeg(photo))
+        for in_view_s in IN_VIEW_S[:people]:
+            first_s = in_view_s - _EMPTY_S - 0.5 / RATE
+            empty = next(each for each in frames if each.offset_s > first_s)
+            yield from [empty.pixels()] * (round((BEFORE_S - _EMPTY_S) * RATE) + 1)
+            yield from (f.pixels() for f in islice(frames, round((_EMPTY_S + AFTER_S) * RATE) - 1))
+            later = next(each for each in frames if each.offset_s > in_view_s + _PHOTO_S)
+            found = Views(detector, later).found
+            box = found.boxes[found.scores.argmax()].tolist()
+            photos.append(encode_jpeg(crop(later.pixels(), box)))
 
     with Video.open_file(data / footage.SAMPLE) as video:
         footage.write_video(path, ((n / RATE, p) for n, p in enumerate(pictures(video.frames()))))
@@ -127,7 +121,7 @@ def time_pass(page: Page, client: Client, photo: bytes, cut_at: float) -> tuple[
 
 def main(
     data: Annotated[Path, typer.Argument(help="Holds data/, models/ and video/.")],
-    people: Annotated[int, typer.Option(min=1, max=len(footage.PASSES))] = len(footage.PASSES),
+    people: Annotated[int, typer.Option(min=1, max=len(IN_VIEW_S))] = len(IN_VIEW_S),
 ) -> None:
     """Play the sample video's people through mediamtx into a served site, following each."""
     models = data.absolute() / "models"
