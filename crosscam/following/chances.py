@@ -27,11 +27,11 @@ def bar(least_chance: float) -> float:
     return (math.log(least_chance / (_CEILING - least_chance)) - _INTERCEPT) / _SLOPE
 
 
-def offset(presence: float, pooled: float) -> float:
+def offset(presence: float, pooled: int) -> float:
     """Return what to add to the scores of a probe.
 
-    `pooled` is the weight of the visits in it besides the query's. A look that several cameras
+    `pooled` is the number of visits in its look besides the query's. A look that several cameras
     have a part in is closer to everyone's.
     """
-    flattery = min(pooled, 1 + 0.45 * math.log(max(pooled, 1)), 1.8)
+    flattery = min(1 + 0.45 * math.log(pooled), 1.8) if pooled else 0.0
     return math.log(presence) / _SLOPE - flattery

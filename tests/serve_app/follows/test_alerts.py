@@ -30,10 +30,7 @@ def test_only_the_targets_new_visit_travels(local, followed, monkeypatch):
 
     (name,) = followed.appear(camera, 100)
     (alert,) = followed.alerts()
-    assert [each for each in requests if each[1] != "Keep"] == [
-        (camera, "Upload"),
-        (camera, "Describe"),
-    ]
+    assert [each for each in requests if each[1] != "Keep"] == [(camera, "Upload")]
     assert (alert.result.camera, alert.result.id, alert.result.alert) == (camera, name, alert.id)
     assert alert.result.image == followed.source.crop.image
     assert alert.result.probability > 0.5

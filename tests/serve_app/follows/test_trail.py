@@ -35,18 +35,19 @@ def test_a_confirmation_moves_the_trail_on_and_undoing_it_moves_it_back(local, f
     assert probe().identity() == before.identity()
 
 
-def test_a_sure_alert_joins_the_trail_until_it_is_rejected(local, followed):
+def test_a_sure_alert_moves_the_trail_on_but_not_the_look_until_it_is_rejected(local, followed):
+    def probe(name):
+        return local.hosts.by_name[name]._watcher._held[followed.id].watch.probe
+
     def waypoints():
         local.follower.tick()
-        return [
-            len(local.hosts.by_name[name]._watcher._held[followed.id].watch.probe.waypoints)
-            for name in local.cameras
-        ]
+        return [len(probe(name).waypoints) for name in local.cameras]
 
-    before = waypoints()
+    before, look = waypoints(), probe(local.cameras[0]).vector.tolist()
     followed.appear(local.cameras[1], 100)
     (alert,) = followed.alerts()
     assert waypoints() == [count + 1 for count in before]
+    assert probe(local.cameras[0]).vector.tolist() == look
     followed.answer(reject=[alert])
     assert waypoints() == before
 
