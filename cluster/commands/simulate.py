@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cluster.commands._output import JsonOption, print_json
-from crosscam.simulation.scenario import Hazard, Scenario
+from crosscam.simulation.scenario import HEADING, Hazard, Scenario
 
 
 def simulate(
@@ -27,6 +27,7 @@ def simulate(
     ] = False,
     dimension: Annotated[int, typer.Option(help="Length of the embeddings.")] = 256,
     noise: Annotated[float, typer.Option(help="More makes the embeddings less reliable.")] = 1.0,
+    heading: Annotated[float, typer.Option(help="More makes walkers turn less.")] = HEADING,
     hazard: Annotated[
         list[Hazard] | None, typer.Option(help="Add what a live site has. May be repeated.")
     ] = None,
@@ -46,6 +47,7 @@ def simulate(
         seed=seed,
         dimension=dimension,
         noise=noise,
+        heading=heading,
         hazards=frozenset(hazard or ()),
     )
     tables = Simulation(scenario).camera_tables(Content.CROPS if crops else Content.EMBEDDINGS)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -39,8 +39,9 @@ class Simulation:
         start, span = scenario.start, scenario.hours * 3600
         rows = scenario.sightings + scenario.queries
         earlier = start - span * scenario.train_sightings / rows
-        train = walk(self.streets, scenario.train_sightings, earlier, start, self._rng("train"))
-        test = walk(self.streets, rows, start, start + span, self._rng("test"))
+        walked = partial(walk, self.streets, firmness=scenario.heading)
+        train = walked(scenario.train_sightings, earlier, start, self._rng("train"))
+        test = walked(rows, start, start + span, self._rng("test"))
         self.traffic = hazards.join(test, train)
         self._split = np.repeat([GALLERY, TRAIN], [len(test.time), len(train.time)])
         self._split[self._choose_queries(test)] = QUERY

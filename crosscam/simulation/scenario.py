@@ -7,6 +7,7 @@ from crosscam.errors import InputError
 
 MAX_CAMERAS = 20_000
 MAX_SIGHTINGS = 20_000_000
+HEADING = 1.5
 
 
 class Hazard(StrEnum):
@@ -31,6 +32,8 @@ class Scenario:
         dimension: Length of the synthetic embeddings.
         noise: Scale of the synthetic embeddings' errors; more is a weaker backbone.
         hazards: These add rows to the gallery and train splits, or take rows from them.
+        heading: How firmly walkers keep their heading: the log of how much more they like a
+            street straight ahead than one to the side.
     """
 
     cameras: int = 8
@@ -43,6 +46,7 @@ class Scenario:
     dimension: int = 256
     noise: float = 1.0
     hazards: frozenset[Hazard] = frozenset()
+    heading: float = HEADING
 
     def __post_init__(self) -> None:
         limits = {
@@ -54,6 +58,7 @@ class Scenario:
             "seed": (0, 2**63),
             "dimension": (2, 4096),
             "noise": (0, 100),
+            "heading": (0, 20),
         }
         for name, (least, most) in limits.items():
             if not least <= getattr(self, name) <= most:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from crosscam.simulation.scenario import HEADING
 from crosscam.simulation.streets import Streets
 
 JUNCTIONS_ON_A_TRIP = 9
@@ -38,8 +39,12 @@ def walk(
     end: float,
     rng: np.random.Generator,
     junctions: int | None = None,
+    firmness: float = HEADING,
 ) -> Traffic:
-    """Return exactly `sightings` sightings of walkers who set out between two UTC times."""
+    """Return exactly `sightings` sightings of walkers who set out between two UTC times.
+
+    `firmness` is `Scenario.heading`.
+    """
     junctions = junctions or min(JUNCTIONS_ON_A_TRIP, len(streets.names))
     walkers = 20 + 2 * sightings // (junctions * SIGHTINGS_IN_A_VISIT)
     pace = PACE_M_S * rng.lognormal(0, 0.17, walkers)
@@ -54,7 +59,7 @@ def walk(
     walker, departure = walker[trips], departure[trips]
 
     lengths = 2 + rng.poisson(junctions - 2, len(walker))
-    route, elapsed = _routes(streets, pace[walker], int(lengths.max()), rng)
+    route, elapsed = _routes(streets, pace[walker], int(lengths.max()), firmness, rng)
     seen = np.arange(route.shape[1]) < lengths[:, None]
     trip, step = np.nonzero(seen & (rng.random(route.shape) > MISSED_VISITS))
 
@@ -78,7 +83,11 @@ def _departures(
 
 
 def _routes(
-    streets: Streets, pace: NDArray[np.float64], steps: int, rng: np.random.Generator
+    streets: Streets,
+    pace: NDArray[np.float64],
+    steps: int,
+    firmness: float,
+    rng: np.random.Generator,
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Return (trips, steps) junctions, and the seconds from setting out to each.
 
@@ -99,7 +108,7 @@ def _routes(
     for step in range(1, steps):
         here = route[:, step - 1]
         liking = streets.appeal[here] * np.exp(
-            1.5 * np.einsum("tsx,tx->ts", bearings[here], heading)
+            firmness * np.einsum("tsx,tx->ts", bearings[here], heading)
         )
         liking[streets.neighbours[here] == previous[:, None]] *= 1e-6
         street = np.argmax(liking / rng.exponential(size=liking.shape), axis=1)

@@ -104,3 +104,13 @@ def test_crops_are_small_jpegs():
 def test_an_impossible_scenario_is_refused_by_name(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         Scenario(**setting)
+
+
+def test_a_firmer_heading_takes_walkers_further():
+    def metres(**settings):
+        simulation = Simulation(Scenario(100, 3000, train_sightings=0, queries=0, **settings))
+        places = simulation.streets.positions[simulation.traffic.camera]
+        _, firsts, counts = np.unique(simulation.traffic.walker, True, return_counts=True)
+        return np.linalg.norm(places[firsts + counts - 1] - places[firsts], axis=1).mean()
+
+    assert metres(heading=0) < metres() < metres(heading=6)
