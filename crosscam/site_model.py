@@ -177,13 +177,12 @@ class SiteModel(BaseModel):
         """Return each camera's `most` strongest links to other cameras, strongest first."""
         if not (movement := self.movement):
             return []
-        middles = (movement.edges[1:] + movement.edges[:-1]) / 2
         found = []
         for source, name in enumerate(self.cameras):
             rows = np.arange(len(movement.links))[movement.outgoing(source)]
             rows = rows[movement.targets[rows] != source]
             for row in rows[np.argsort(-movement.shares[rows])[:most]]:
-                peak = middles[movement.mixture[row, 1:-1].argmin()]
+                peak = movement.middles[1 + movement.mixture[row, 1:-1].argmin()]
                 target = self.cameras[movement.targets[row]]
                 found.append(Link(name, target, float(movement.shares[row]), float(peak)))
         return sorted(found, key=lambda link: -link.share)

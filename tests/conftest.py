@@ -38,11 +38,13 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _short_rehearsals():
-    """Most of a fit's time goes to searches for held-out objects. Tests make do with fewer."""
+    """Most of a fit's time goes to training and to searches. Tests make do with less of both."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("crosscam.fitting.ranking._MOST_OBJECTS", 50)
         patch.setattr("crosscam.fitting.calibration._MOST_DRAWN", 120)
         patch.setattr("crosscam.fitting.check._MOST_SEARCHES", 60)
+        patch.setattr("crosscam.movement.training._EPOCHS", 8)
+        patch.setattr("crosscam.fitting.sharpening._EPOCHS", 2)
         yield
 
 

@@ -89,9 +89,9 @@ def streets(cameras=24):
     return Streets(*(table.filter(pc.field("split") == split) for split in SPLITS))
 
 
-def ranker(table, **settings):
+def ranker(table, without=("dacm", "sharpening"), **settings):
     """A model that only ranks, fitted quickly."""
-    return fit(table, without=["dacm"], probabilities=False, **settings)
+    return fit(table, without=without, probabilities=False, **settings)
 
 
 @cache

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from cluster.commands._output import print_table
+from crosscam.evaluation.ablation import Effect
+from crosscam.evaluation.metrics import Interval, NextVisit
 from crosscam.evaluation.open_world import GIVEN_UP_BY, OpenMetrics, largest_gap
 from crosscam.evaluation.study import Report, Result
 from crosscam.evaluation.trials import settings_used
@@ -15,7 +17,9 @@ def print_report(report: Report) -> None:
             f"{report.queries:,} queries, and {report.skipped:,} skipped for having no match on "
             f"another camera; {report.gallery:,} in the gallery; a budget of {report.budget:,}"
         )
-    if plain := [result for result in report.results if result.trial.blur_s is None]:
+    if report.ablation:
+        _print_ablation(report.ablation)
+    elif plain := [result for result in report.results if result.trial.blur_s is None]:
         print()
         headers = ["mTN", "rank-1", "rank-5", "rank-10", "mAP", "KB sent", "mTN, own free"]
         print_table(["Strategy", *headers, "Settings"], map(_plain_row, plain))
@@ -27,6 +31,7 @@ def print_report(report: Report) -> None:
         print_open(report.open)
     if report.movement:
         _print_movement(report.movement)
+        _print_next_visit(report.next_visit)
     for note in report.notes:
         print(f"\n{note}")
 
@@ -72,6 +77,36 @@ def print_open(ways: Sequence[OpenMetrics]) -> None:
         ["The open protocol", *(each.way for each in ways)],
         ([name, *map(cell, ways)] for name, cell in rows.items()),
     )
+
+
+def _interval(interval: Interval, digits: int) -> str:
+    within = "" if interval.within is None else f" ± {interval.within:.{digits}f}"
+    return f"{interval.mean:+.{digits}f}{within}"
+
+
+def _print_ablation(effects: Sequence[Effect]) -> None:
+    print("\nLive, with each change from the default of the same seed, and its 95% interval")
+    rows = (
+        [
+            e.label,
+            f"{e.mTN:.2f}",
+            f"{e.rank1:.1f}",
+            f"{e.mAP:.1f}",
+            _interval(e.mTN_percent, 1),
+            _interval(e.mAP_change, 2),
+        ]
+        for e in effects
+    )
+    print_table(["Strategy", "mTN", "rank-1", "mAP", "mTN, %", "mAP, points"], rows)
+
+
+def _print_next_visit(estimates: dict[str, NextVisit]) -> None:
+    print("\nThe next visit of held-out identities")
+    rows = (
+        [name, f"{each.nats:.3f}", _interval(each.behind, 3), f"{each.first_three:.1f}%"]
+        for name, each in estimates.items()
+    )
+    print_table(["Estimate", "Nats", "DaCM's lead", "Camera among the first three"], rows)
 
 
 def _print_movement(nats: dict[str, float]) -> None:

@@ -35,11 +35,14 @@ def evaluate(
         list[Protocol] | None, typer.Option(help="Run only this protocol. May be repeated.")
     ] = None,
     seeds: Annotated[
-        int, typer.Option(min=1, max=100, help="Fit the live protocol with so many seeds.")
+        int, typer.Option(min=1, max=100, help="Repeat live fits and ablations with so many seeds.")
     ] = 1,
     ablation: Annotated[
         bool, typer.Option("--ablation", help="Run the default less each of its parts.")
     ] = False,
+    part: Annotated[
+        list[str] | None, typer.Option(help="Leave out only this part. May be repeated.")
+    ] = None,
     sweep: Annotated[
         list[str] | None,
         typer.Option(help="Vary alpha, beta, gamma0, gamma1 or budget: `alpha=0.1,1,10`."),
@@ -69,11 +72,14 @@ def evaluate(
     from cluster.commands._tables import embedded
     from cluster.placement import machine_size
     from crosscam.evaluation import plans
-    from crosscam.evaluation.study import Report, movement_likelihoods
+    from crosscam.evaluation.ablation import ablation_trials, effects
+    from crosscam.evaluation.study import Report
     from crosscam.records.tables import read_table
 
     if ablation and (strategy or sweep):
         raise InputError("--ablation goes with neither --strategy nor --sweep")
+    if part and not ablation:
+        raise InputError("--part goes with --ablation")
     if protocol and (ablation or strategy or sweep):
         raise InputError("--protocol goes with none of --strategy, --sweep and --ablation")
     opened = Protocol.OPEN in protocol if protocol else not (ablation or strategy or sweep)
@@ -82,7 +88,7 @@ def evaluate(
     elif sweep:
         trials = [trial for text in sweep for trial in plans.sweep(text, strategy or ())]
     elif ablation:
-        trials = plans.ablation()
+        trials = ablation_trials(part or (), seeds)
     else:
         trials = plans.only(strategy) if strategy else plans.comparison()
     if plans.live() in trials:
@@ -100,8 +106,13 @@ def evaluate(
         else:
             note(f"{path} has no embeddings, so only movement is evaluated")
             report = Report(data=str(path), cameras=len(table["camera"].unique()))
-        if ablation or not searchable:
-            report.movement = movement_likelihoods(table)
+        if ablation:
+            report.ablation = effects([(each.trial, each.metrics) for each in report.results])
+        if (ablation and not part) or not searchable:
+            from crosscam.evaluation.movement import TrueRoutes, next_visits
+
+            report.movement = TrueRoutes(table).any_visit()
+            report.next_visit = next_visits(table, seeds)
         reports.append(report)
         if not as_json:
             print_report(report)

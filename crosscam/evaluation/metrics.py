@@ -44,6 +44,30 @@ class Band(BaseModel):
     true_share: float
 
 
+class Interval(BaseModel):
+    """A mean over seeds and, if there are several, how far its 95% interval reaches each way."""
+
+    mean: float
+    within: float | None = None
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Interval":
+        from scipy.stats import sem, t
+
+        within = t.ppf(0.975, len(values) - 1) * sem(values) if len(values) > 1 else None
+        return cls(mean=values.mean(), within=within)
+
+
+class NextVisit(BaseModel):
+    """How well an estimate predicts the next visit of held-out identities."""
+
+    #: The mean log chance of its camera and its bin of delay, and how far that is behind DaCM's.
+    nats: float
+    behind: Interval
+    #: The percentage whose camera is among the three likeliest.
+    first_three: float
+
+
 class Metrics(BaseModel):
     """Shares are percentages, but for those of `calibration`, which are from 0 to 1."""
 

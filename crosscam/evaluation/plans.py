@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from crosscam.errors import InputError
-from crosscam.evaluation.trials import LIVE, Fitting, Trial
+from crosscam.evaluation.trials import LIVE, UNSTATED, Fitting, Trial
 from crosscam.search.strategy import Strategy, StrategyName
 
 BLUR_S = 60.0
@@ -59,8 +59,10 @@ def comparison() -> list[Trial]:
 
 def live(seed: int = 0) -> Trial:
     """Return the default strategy under the live protocol, fitted with this seed."""
-    label = f"Default, live, seed {seed}" if seed else "Default, live"
-    return Trial(label=label, fitting=LIVE.model_copy(update={"seed": seed}))
+    if not seed:
+        return Trial(label="Default, live", fitting=LIVE)
+    fitting = UNSTATED.model_copy(update={"seed": seed})
+    return Trial(label=f"Default, live, seed {seed}", fitting=fitting)
 
 
 def only(names: Sequence[str]) -> list[Trial]:
@@ -68,22 +70,6 @@ def only(names: Sequence[str]) -> list[Trial]:
     for name in set(names).difference(get_args(StrategyName)):
         raise InputError(f"no strategy is called {name!r}: use {', '.join(get_args(StrategyName))}")
     return [trial for trial in comparison() if trial.strategy.name in names]
-
-
-def ablation() -> list[Trial]:
-    """Return the default, and the default less each of its parts."""
-    from crosscam.fitting.fit import Part
-
-    (parts,) = get_args(Strategy.model_fields["without"].annotation)
-    return [
-        Trial(label="Default"),
-        *(
-            Trial(label=f"Without {part}", strategy=Strategy(without=frozenset([part])))
-            for part in get_args(parts)
-        ),
-        *(Trial(label=f"Without {part}", fitting=Fitting(without=part)) for part in get_args(Part)),
-        Trial(label="Appearance", strategy=Strategy(name="appearance")),
-    ]
 
 
 def sweep(text: str, names: Sequence[str] = ()) -> list[Trial]:

@@ -9,10 +9,11 @@ from pydantic import BaseModel
 
 from crosscam.errors import InputError
 from crosscam.evaluation import plans
-from crosscam.evaluation.dataset import Dataset, split_of
-from crosscam.evaluation.metrics import Metrics, Outcome, summarise
+from crosscam.evaluation.ablation import Effect
+from crosscam.evaluation.dataset import Dataset
+from crosscam.evaluation.metrics import Metrics, NextVisit, Outcome, summarise
 from crosscam.evaluation.open_world import WAYS, OpenMetrics, half_absent
-from crosscam.evaluation.trials import LIVE, Fitting, Trial
+from crosscam.evaluation.trials import LIVE, UNSTATED, Fitting, Trial
 from crosscam.evaluation.workers import Submit, Worker, workers
 from crosscam.site_model import SiteModel
 
@@ -45,10 +46,13 @@ class Report(BaseModel):
     results: list[Result] = []
     #: The open protocol, for each way of asking.
     open: list[OpenMetrics] = []
+    #: Each row of an ablation, over its seeds.
+    ablation: list[Effect] = []
     #: What could not be run, and why.
     notes: list[str] = []
-    #: Each estimate's mean log density of held-out objects' next camera and delay, in nats.
+    #: Each estimate's mean log density of held-out objects' other cameras and delays, in nats.
     movement: dict[str, float] = {}
+    next_visit: dict[str, NextVisit] = {}
 
 
 def evaluate(
@@ -108,10 +112,10 @@ def study(
     with workers(dataset.without_images(), jobs) as submit:
         fitting = {kind: submit(Worker.fit, kind) for kind in fittings}
         trials = _tuned(trials, submit)
-        models, notes = {}, []
+        models, notes = {}, list[str]()
         for kind, future in fitting.items():
             if kind.live and isinstance(error := future.exception(), InputError):
-                notes.append(f"The live protocol did not run: {error}")
+                notes = [f"The live protocol did not run: {error}"]
                 trials = [trial for trial in trials if trial.fitting != kind]
             else:
                 models[kind] = future.result()
@@ -124,7 +128,7 @@ def study(
             first, later = weighed.result()
             sent = first + (metrics.mTN - 1) * later
             results.append(Result(trial=trial, metrics=metrics, bytes_sent=sent))
-    model = models.get(Fitting()) or models.get(LIVE)
+    model = models.get(Fitting()) or models.get(LIVE) or models.get(UNSTATED)
     report = Report(
         data=name,
         cameras=len(dataset.cameras),
@@ -146,20 +150,6 @@ def open_study(dataset: Dataset, budget: int, jobs: int = 1) -> list[OpenMetrics
             raise InputError("too few objects are left in the gallery to calibrate on")
         asking = [submit(Worker.ask, way, model, budget) for way in WAYS]
         return [future.result() for future in asking]
-
-
-def movement_likelihoods(table: pa.Table) -> dict[str, float]:
-    """Return `Report.movement`, fitted on the train split, or on half of the identities if none."""
-    from crosscam.fitting.movement import held_out_likelihood
-
-    if "identity" not in table.column_names:
-        raise InputError("evaluation needs the column 'identity', which the table lacks")
-    train = split_of(table, "train") if "split" in table.column_names else table.slice(0, 0)
-    identities = (
-        train["identity"].unique() if len(train) else table["identity"].unique().sort()[::2]
-    )
-    known = pc.is_in(table["identity"], identities)
-    return held_out_likelihood(table.filter(known), table.filter(pc.invert(known)))
 
 
 def _outcomes(

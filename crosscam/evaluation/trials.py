@@ -17,9 +17,13 @@ class Fitting(BaseModel):
     labelled: bool = True
     seed: int = 0
     without: str | None = None
+    #: Histograms by two cameras take the place of DaCM, which is left out.
+    two_cameras: bool = False
+    probabilities: bool = True
 
 
 LIVE = Fitting(live=True, labelled=False)
+UNSTATED = Fitting(live=True, labelled=False, probabilities=False)
 
 
 class Trial(BaseModel):

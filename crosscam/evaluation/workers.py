@@ -38,8 +38,13 @@ class Worker:
         rows = dataset.gallery if fitting.live else dataset.train
         without: list[Any] = [fitting.without] if fitting.without else []
         rows = rows if fitting.labelled else rows.drop_columns("identity")
-        stated = not (held_out or without or fitting.seed)
-        return fit(rows, without=without, probabilities=stated, seed=fitting.seed)
+        return fit(
+            rows,
+            without=without,
+            two_cameras=fitting.two_cameras,
+            probabilities=fitting.probabilities and not held_out,
+            seed=fitting.seed,
+        )
 
     def ask(self, way: Way, model: SiteModel, budget: int) -> OpenMetrics:
         """Run every query in one way of the open protocol."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from crosscam.fitting.sample import Sample
+from crosscam.fitting.sharpening import sharpen
 from crosscam.gallery import visits as grouping
 from crosscam.gallery.appearance import Appearance
 
@@ -14,7 +15,7 @@ _MEAN_PRIOR = 30
 #: About this many of an object's sightings at most show how one object varies.
 _MOST_ROWS = 150
 #: What differs inside a visit counts for this much beside what differs between visits.
-_WITHIN_VISIT = 0.2
+_WITHIN_VISIT = 0.05
 #: A direction in which objects differ by this share of one object's variance keeps half its own.
 _NOISE = 0.6
 #: Neighbours join a visit at cosines that are this many times as common as among strangers.
@@ -56,6 +57,8 @@ def fit_appearance(
         if len(rows):
             centred = sample.vectors[rows] - means[sample.cameras[rows]]
             projection = _projection(centred, visits[rows], objects[rows])
+            if "sharpening" not in without:
+                projection = sharpen(projection, centred, visits[rows], objects[rows], rng)
     fitted = Appearance(
         means=means,
         projection=projection,
@@ -90,7 +93,7 @@ def _projection(vectors: np.ndarray, visits: np.ndarray, objects: np.ndarray) ->
     scatter = across.T @ across + _WITHIN_VISIT * (within.T @ within)
     cases = max(len(across) - len(by_object) + _WITHIN_VISIT * (len(within) - len(across)), 1)
     variances, directions = np.linalg.eigh(scatter.astype(np.float64) / cases)
-    damping = (variances.mean() + 1e-12) * (0.02 + 2 * dimension / cases)
+    damping = (variances.mean() + 1e-12) * (0.007 + 0.7 * dimension / cases)
     projection = directions / np.sqrt(np.maximum(variances, 0) + damping)
 
     centres = by_object[np.bincount(objects) >= 3] @ projection

@@ -15,18 +15,31 @@ from crosscam.fitting.fixtures import find_fixtures
 from crosscam.fitting.identities import guess_objects
 from crosscam.fitting.movement import MovementFit, clock_faults
 from crosscam.fitting.objects import Objects
+from crosscam.fitting.onward import OnwardFit
 from crosscam.fitting.ranking import FIRST_WEIGHTS, fit_weights, unrecognisable
 from crosscam.fitting.rehearsal import Rehearsal
 from crosscam.fitting.sample import Sample
-from crosscam.movement.passages import Passages, passages
+from crosscam.movement.routes import Routes
 from crosscam.site_model import STAGES, SiteModel
 
-Part = Literal["metric", "visits", "movement", "clocks", "dacm", "frequency"]
+Part = Literal[
+    "sharpening",
+    "metric",
+    "visits",
+    "movement",
+    "clocks",
+    "dacm",
+    "earlier-cameras",
+    "pace",
+    "frequency",
+]
 
 #: The share of objects kept aside to weigh the estimates of movement, to calibrate and to check.
 _HELD_OUT = 0.4
 #: Fewer objects seen twice than this show nothing of how objects look and move.
 _FEWEST_OBJECTS = 10
+#: In so many rounds of joining, few strangers are joined.
+_SURE_ROUNDS = 4
 
 
 def fit(
@@ -36,6 +49,7 @@ def fit(
     confirmed: Sequence[Sequence[tuple[str, float]]] = (),
     current: SiteModel | None = None,
     without: Collection[Part] = (),
+    two_cameras: bool = False,
     probabilities: bool = True,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
@@ -47,8 +61,9 @@ def fit(
 
     `confirmed` holds, for each object that an operator followed, the camera and time of each of
     its visits. The model's `check` says whether it beats `current` and appearance alone.
-    `without` leaves parts out, for ablations. A fit without `probabilities` only ranks, and
-    takes less than half as long.
+    For ablations, `without` leaves parts out, and `two_cameras` puts histograms by the last two
+    cameras in DaCM's place, in a model that is not to be stored. A fit without `probabilities`
+    only ranks, and takes about half as long.
     """
     say, rng = progress or (lambda _: None), np.random.default_rng(seed)
     sample = Sample.of(table)
@@ -64,16 +79,17 @@ def fit(
     visits, guess = group(movers, labelled, without, rng)
     objects = guess.numbers[visits]
     aside = set_aside(objects, movers.familiar, _HELD_OUT, rng)
-    seen = movers.passages(visits, objects, rng)
-    _check_enough(seen, aside, labelled)
+    routes = movers.routes(visits, objects, rng)
+    _check_enough(routes, aside, labelled)
 
     say("Learning appearance and movement")
     known = np.where(aside[objects], -1, objects)
-    movement = None
+    movement = onward = None
     if "movement" not in without:
-        followed = _followed(sample, confirmed, rng)
-        unseen = np.r_[aside[seen.objects], np.zeros(len(followed), bool)]
-        movement = MovementFit(seen + followed, unseen, len(sample.names), without, seed)
+        every = _with_confirmed(routes, len(aside), sample, confirmed)
+        held_out, seen = np.r_[aside, np.zeros(len(confirmed), bool)], every.passages(rng)
+        movement = MovementFit(seen, held_out[seen.objects], len(sample.names), without, seed)
+        onward = OnwardFit(movement, every, held_out, without, two_cameras, seed)
     trial = SiteModel(
         fingerprint=fingerprint,
         cameras=sample.names,
@@ -81,7 +97,7 @@ def fit(
         counts=dict(zip(sample.names, np.bincount(sample.cameras).tolist(), strict=True)),
         labelled=labelled,
         appearance=fit_appearance(movers, visits, known, without, rng),
-        movement=movement.movement() if movement else None,
+        movement=movement.movement(onward.onward()) if movement and onward else None,
         weights=dict.fromkeys(STAGES, FIRST_WEIGHTS),
         unrecognisable=unrecognisable(movers, objects),
     )
@@ -91,7 +107,9 @@ def fit(
     every_visit[passing] = visits
     site = Rehearsal(sample, every_visit, guess, rng)
     site.use(trial)
-    targets = np.unique(seen.objects[aside[seen.objects] & (seen.sources != seen.targets)])
+    first, second = routes.pairs(1)
+    crossing = np.unique(routes.objects[first[routes.cameras[first] != routes.cameras[second]]])
+    targets = crossing[aside[crossing]]
     fit_weights(trial, site, targets)
 
     say("Calibrating and checking")
@@ -100,10 +118,11 @@ def fit(
     trial.check = check(site, targets, trial, current)
 
     parts = dict(trial)
-    if movement:
+    if movement and onward:
         say("Learning movement from all objects")
         movement.include_held_out()
-        final = movement.movement()
+        onward.include_held_out()
+        final = movement.movement(onward.onward())
         faults = clock_faults(sample.names, final.clocks)
         parts |= {"movement": final, "mixture": movement.weights, "clocks": faults}
     return SiteModel(**parts)
@@ -120,14 +139,23 @@ def group(
         looks = sample.looks(appearance)
         visits = sample.visits(looks, appearance.visit_threshold)
     if not labelled:
-        return visits, guess_objects(sample, looks, visits, rng)
+        trusted = True
+        if {"metric", "sharpening"}.isdisjoint(without):
+            # The surest joins teach a metric that works across cameras, for a better guess.
+            first = guess_objects(sample, looks, visits, rng, _SURE_ROUNDS)
+            appearance = fit_appearance(sample, visits, first.numbers[visits], without, rng)
+            looks, trusted = sample.looks(appearance), first.trusted
+            visits = sample.visits(looks, appearance.visit_threshold)
+        guess = guess_objects(sample, looks, visits, rng)
+        guess.trusted &= trusted
+        return visits, guess
     pairs = visits * (len(sample) + 1) + sample.objects
     _, firsts, visits = np.unique(pairs, return_index=True, return_inverse=True)
     return visits, Objects(sample.objects[firsts])
 
 
-def _check_enough(seen: Passages, aside: np.ndarray, labelled: bool) -> None:
-    repeated = np.unique(seen.objects)
+def _check_enough(routes: Routes, aside: np.ndarray, labelled: bool) -> None:
+    repeated = np.unique(routes.objects)
     if len(repeated) < _FEWEST_OBJECTS or len(set(aside[repeated])) < 2:
         raise InputError(
             f"{len(repeated)} objects {'are' if labelled else 'seem to be'} seen on more than "
@@ -136,15 +164,20 @@ def _check_enough(seen: Passages, aside: np.ndarray, labelled: bool) -> None:
         )
 
 
-def _followed(
-    sample: Sample, confirmed: Sequence[Sequence[tuple[str, float]]], rng: np.random.Generator
-) -> Passages:
+def _with_confirmed(
+    routes: Routes, count: int, sample: Sample, confirmed: Sequence[Sequence[tuple[str, float]]]
+) -> Routes:
+    """Return the routes of `count` objects, and the confirmed ones as further objects."""
     numbers = {name: number for number, name in enumerate(sample.names)}
     visits = [
         (target, numbers[camera], time)
-        for target, route in enumerate(confirmed)
+        for target, route in enumerate(confirmed, count)
         for camera, time in route
         if camera in numbers
     ]
     objects, cameras, times = np.array(visits, np.float64).reshape(-1, 3).T
-    return passages(objects.astype(np.intp), cameras.astype(np.intp), times, rng)
+    return Routes.of(
+        np.r_[routes.objects, objects.astype(np.intp)],
+        np.r_[routes.cameras, cameras.astype(np.intp)],
+        np.r_[routes.times, times],
+    )

@@ -69,7 +69,11 @@ class _Pairs(NamedTuple):
 
 
 def guess_objects(
-    sample: Sample, looks: np.ndarray, visits: np.ndarray, rng: np.random.Generator
+    sample: Sample,
+    looks: np.ndarray,
+    visits: np.ndarray,
+    rng: np.random.Generator,
+    rounds: int = _ROUNDS,
 ) -> Objects:
     """Return the objects that the visits seem to show, given each row's look and visit."""
     sizes = np.bincount(visits)
@@ -81,7 +85,7 @@ def guess_objects(
     )
     groups, calls = np.arange(len(sizes)), list[Call]()
     timely = 0.0
-    for number in range(_ROUNDS):
+    for number in range(rounds):
         if groups.max() < _CROWD.stop:
             break
         pairs, commonness = _candidates(seen, groups)
@@ -101,7 +105,7 @@ def guess_objects(
         odds += delays
         wanted, returned = _best_for(pairs, odds)
         chosen = wanted & (odds > np.where(returned, 0, _SURE))
-        last = number == _ROUNDS - 1 or not chosen.any()
+        last = number == rounds - 1 or not chosen.any()
         calls += _calls(groups, pairs, odds, chosen | (last & wanted & (odds <= 0)))
         groups = _join(groups, pairs, chosen)
         if last:

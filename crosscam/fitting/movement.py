@@ -3,15 +3,13 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
-import pyarrow as pa
 
-from crosscam.errors import InputError
-from crosscam.fitting.sample import Sample
 from crosscam.gallery.visits import GAP_S
 from crosscam.movement.clocks import corrected, find_clocks
 from crosscam.movement.dacm import Trainer
-from crosscam.movement.frequency import Counts, Grid, column_widths
-from crosscam.movement.model import Clock, Movement, encode
+from crosscam.movement.frequency import Counts, Grid, column_widths, mixture_weights
+from crosscam.movement.links import encode
+from crosscam.movement.model import Clock, Movement, Onward
 from crosscam.movement.passages import Passages
 from crosscam.site_model import ClockFault
 
@@ -35,10 +33,10 @@ class MovementFit:
         seed: int = 0,
         full: bool = False,
     ) -> None:
-        self._clocks = {} if "clocks" in without else find_clocks(passages, count)
-        self._passages = corrected(passages, self._clocks)
+        self.clocks = {} if "clocks" in without else find_clocks(passages, count)
+        self._passages = corrected(passages, self.clocks)
         known, unseen = self._passages.take(~held_out), self._passages.take(held_out)
-        self._grid = grid = Grid.covering(known, count)
+        self.grid = grid = Grid.covering(known, count)
         self._counts, self._without = Counts(grid, known), without
         self._trainer = None if "dacm" in without else Trainer(grid, seed, full)
         if self._trainer:
@@ -51,20 +49,15 @@ class MovementFit:
 
     def include_held_out(self) -> None:
         """Learn from all passages, keeping the weights."""
-        self._counts = Counts(self._grid, self._passages)
+        self._counts = Counts(self.grid, self._passages)
         if self._trainer:
             self._trainer.train(self._counts, effort=0.25)
         self._estimate()
 
     def weigh(self, names: Sequence[str]) -> dict[str, float]:
         """Return the mixture of the named estimates under which the held-out are likeliest."""
-        likelihoods = (
-            np.column_stack([self._likelihoods[name] for name in names]).astype(float) + 1e-30
-        )
-        weights = np.full(len(names), 1 / len(names))
-        for _ in range(60):
-            earned = weights * ((self._unseen_weights / (likelihoods @ weights)) @ likelihoods) + 1
-            weights = earned / earned.sum()
+        likelihoods = np.column_stack([self._likelihoods[name] for name in names])
+        weights = mixture_weights(likelihoods, self._unseen_weights)
         return dict(zip(names, weights.tolist(), strict=True))
 
     def density(self, kinds: Collection[str] | None = None) -> np.ndarray:
@@ -75,16 +68,16 @@ class MovementFit:
                 [n for n in self._estimates if n.split()[0] in (*kinds, "anywhere")]
             )
         mixed = sum(self._estimates[name] * weight for name, weight in weights.items())
-        floor = _FLOOR * self._counts.floor / self._grid.count
-        return (mixed * (1 - _FLOOR) + floor) / column_widths(self._grid.edges)
+        floor = _FLOOR * self._counts.floor / self.grid.count
+        return (mixed * (1 - _FLOOR) + floor) / column_widths(self.grid.edges)
 
     def log_likelihood(self, passages: Passages, kinds: Collection[str] | None = None) -> float:
         """Return the mean log density of passages' target camera and delay, in nats."""
-        cells = self._grid.cells(corrected(passages, self._clocks))
+        cells = self.grid.cells(corrected(passages, self.clocks))
         return float(np.average(np.log(self.density(kinds)[cells]), weights=passages.weights))
 
-    def movement(self) -> Movement:
-        grid, counts, widths = self._grid, self._counts, column_widths(self._grid.edges)
+    def movement(self, onward: Onward | None = None) -> Movement:
+        grid, counts, widths = self.grid, self._counts, column_widths(self.grid.edges)
         mixture, delays = self.density(), np.abs(self._passages.delays)
         return Movement(
             count=grid.count,
@@ -95,13 +88,14 @@ class MovementFit:
             frequency=encode(self.density(["frequency"])),
             dacm=encode(self._conditional),
             delays=encode(np.vstack([counts.delays(), counts.site]) / widths),
-            clocks=self._clocks,
+            clocks=self.clocks,
             trip_s=max(3 * float(np.quantile(delays, 0.7)), GAP_S),
             return_s=max(1.25 * float(np.quantile(delays, 0.995)), GAP_S),
+            onward=onward,
         )
 
     def _estimate(self) -> None:
-        grid, counts = self._grid, self._counts
+        grid, counts = self.grid, self._counts
         self._estimates = {f"frequency {width}": counts.estimate(width) for width in _BANDWIDTHS}
         anywhere = np.broadcast_to(
             counts.site / grid.count, (len(grid.links) + 2, len(counts.site))
@@ -132,39 +126,3 @@ def clock_faults(names: Sequence[str], clocks: dict[int, Clock]) -> list[ClockFa
             if abs(offset_s) >= least:
                 faults.append(ClockFault(camera=names[camera], offset_s=offset_s, since=since))
     return sorted(faults, key=lambda fault: -abs(fault.offset_s))
-
-
-def held_out_likelihood(train: pa.Table, test: pa.Table, seed: int = 0) -> dict[str, float]:
-    """Return how well each estimate, fitted on `train`, predicts the movement in `test`.
-
-    Both tables need identities, and neither needs embeddings. The figures are mean log densities
-    of target camera and delay, in nats; larger is better.
-    """
-    columns, rng = ["id", "camera", "time", "identity"], np.random.default_rng(seed)
-    both = pa.concat_tables([train.select(columns), test.select(columns)])
-    sample = Sample.of(both)
-    is_test = np.isin(sample.identities, test["identity"].drop_null().unique().to_pylist())
-    order = np.lexsort((sample.times, sample.objects, sample.cameras))
-    breaks = (np.diff(sample.times[order]) > GAP_S) | (np.diff(sample.objects[order]) != 0)
-    visits = np.empty(len(sample), np.intp)
-    visits[order] = np.r_[0, (breaks | (np.diff(sample.cameras[order]) != 0)).cumsum()]
-    every = sample.passages(visits, sample.objects, rng)
-    known, unseen = every.take(~is_test[every.objects]), every.take(is_test[every.objects])
-    if not (len(known) and len(unseen)):
-        raise InputError("both tables need objects of their own that are seen more than once")
-    held_out = (rng.random(len(is_test)) < 0.3)[known.objects]
-
-    def fitted(without: Collection[str] = (), full: bool = False) -> MovementFit:
-        fit = MovementFit(known, held_out, len(sample.names), without, seed, full)
-        fit.include_held_out()
-        return fit
-
-    fit = fitted()
-    return {
-        "any camera alike": fit.log_likelihood(unseen, []),
-        "frequency": fit.log_likelihood(unseen, ["frequency"]),
-        "dacm": fit.log_likelihood(unseen, ["dacm"]),
-        "dacm, full form": fitted(full=True).log_likelihood(unseen, ["dacm"]),
-        "mixture": fit.log_likelihood(unseen),
-        "mixture, clocks uncorrected": fitted(["clocks"]).log_likelihood(unseen),
-    }

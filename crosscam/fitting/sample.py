@@ -12,7 +12,7 @@ from crosscam.arrays import unit
 from crosscam.fitting.familiar import FAMILIAR
 from crosscam.gallery.appearance import Appearance
 from crosscam.gallery.visits import link, resolve, track_codes
-from crosscam.movement.passages import Passages, passages
+from crosscam.movement.routes import Routes
 from crosscam.records.schema import embeddings, rows_by_camera, seconds
 from crosscam.sightings import sighting_keys
 
@@ -104,10 +104,8 @@ class Sample:
         parts = [appearance.at(c).looks(self.vectors[rows]) for c, rows in enumerate(self.slices)]
         return np.concatenate(parts)
 
-    def passages(
-        self, visits: np.ndarray, objects: np.ndarray, rng: np.random.Generator
-    ) -> Passages:
-        """Pair up each object's visits, each stood for by one of its sightings at random."""
+    def routes(self, visits: np.ndarray, objects: np.ndarray, rng: np.random.Generator) -> Routes:
+        """Return each object's visits, each stood for by one of its sightings at random."""
         shuffled = rng.permutation(len(self))
         rows = shuffled[np.unique(visits[shuffled], return_index=True)[1]]
-        return passages(objects[rows], self.cameras[rows], self.times[rows], rng)
+        return Routes.of(objects[rows], self.cameras[rows], self.times[rows])

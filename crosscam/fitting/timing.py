@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscam.movement.clocks import corrected, find_clocks
+from crosscam.movement.clocks import common_times, corrected, find_clocks
 from crosscam.movement.frequency import Counts, Grid
 from crosscam.movement.passages import Passages
 
@@ -26,9 +26,7 @@ class Timing:
         count = int(cameras.max()) + 1
         clocks = find_clocks(believed, count)
         believed = corrected(believed, clocks)
-        self._cameras, self._times = cameras, times.copy()
-        for camera, clock in clocks.items():
-            self._times[cameras == camera] = clock.correct(times[cameras == camera])
+        self._cameras, self._times = cameras, common_times(cameras, times, clocks)
         self._grid = grid = Grid.covering(believed, count)
 
         order = np.argsort(times, kind="stable")

@@ -19,12 +19,18 @@ _SWEEPS = (0.3, 0.3, 1.0, 1.0)
 _TRUE = Clock(jumps=np.empty(0), corrections=np.zeros(1))
 
 
+def common_times(cameras: np.ndarray, times: np.ndarray, clocks: dict[int, Clock]) -> np.ndarray:
+    """Return some cameras' times on the site's common clock."""
+    times = times.copy()
+    for camera, clock in clocks.items():
+        times[cameras == camera] = clock.correct(times[cameras == camera])
+    return times
+
+
 def corrected(passages: Passages, clocks: dict[int, Clock]) -> Passages:
     """Return the passages on the site's common clock."""
-    source_times, target_times = passages.source_times.copy(), passages.target_times.copy()
-    for camera, clock in clocks.items():
-        for cameras, times in ((passages.sources, source_times), (passages.targets, target_times)):
-            times[cameras == camera] = clock.correct(times[cameras == camera])
+    source_times = common_times(passages.sources, passages.source_times, clocks)
+    target_times = common_times(passages.targets, passages.target_times, clocks)
     return replace(passages, source_times=source_times, target_times=target_times)
 
 

@@ -1,13 +1,11 @@
 """Frequency statistics: histograms of the delay between each pair of cameras."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
-from crosscam.movement.model import find_links
+from crosscam.arrays import Floats64
+from crosscam.movement.links import Links
 from crosscam.movement.passages import Passages
 
 #: Links kept for each camera. It is what makes the model's size linear in the cameras.
@@ -36,13 +34,20 @@ def histogram(
     return flat.reshape(shape).astype(np.float32)
 
 
-@dataclass(frozen=True)
-class Grid:
+def mixture_weights(likelihoods: np.ndarray, counts: np.ndarray) -> NDArray[np.float64]:
+    """Return the mixture of the columns' estimates under which the rows' cases are likeliest."""
+    likelihoods = likelihoods.astype(float) + 1e-30
+    weights = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
+    for _ in range(60):
+        earned = weights * ((counts / (likelihoods @ weights)) @ likelihoods) + 1
+        weights = earned / earned.sum()
+    return weights
+
+
+class Grid(Links):
     """The rows and columns of the movement tables, as `Movement` describes them."""
 
-    count: int
-    links: NDArray[np.int64]
-    edges: NDArray[np.float64]
+    edges: Floats64
 
     @classmethod
     def covering(cls, passages: Passages, count: int) -> "Grid":
@@ -57,20 +62,11 @@ class Grid:
         place = np.arange(len(order)) - sources.searchsorted(sources)
         links = np.sort(codes[order[place < MOST_LINKS]])
         quantiles = int(np.clip(passages.weights.sum() / len(links) * 2, 96, 256))
-        return cls(count, links, delay_edges(passages.delays, quantiles))
-
-    @cached_property
-    def sources(self) -> NDArray[np.int64]:
-        return self.links // (self.count + 1)
-
-    @cached_property
-    def unlinked(self) -> NDArray[np.int64]:
-        """How many cameras each camera has no link to."""
-        return self.count - np.bincount(self.sources)
+        return cls(count=count, links=links, edges=delay_edges(passages.delays, quantiles))
 
     def cells(self, passages: Passages) -> tuple[np.ndarray, np.ndarray]:
         """Return each passage's row and column."""
-        rows = find_links(self.links, self.count, passages.sources, passages.targets)
+        rows = self.rows(passages.sources, passages.targets)
         return rows, self.edges.searchsorted(passages.delays, "right")
 
 

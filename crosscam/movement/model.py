@@ -1,35 +1,32 @@
 """Learned movement as look-up tables, which cameras and the cloud read without torch."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, model_validator
 
-from crosscam.arrays import Bytes, Floats32, Floats64, Ints64
+from crosscam.arrays import Bytes, Floats32, Floats64
+from crosscam.movement.forecast import BINS, EDGES, Forecaster
+from crosscam.movement.links import VALUES, Links
+from crosscam.movement.routes import History
 
 Table = Literal["mixture", "frequency", "dacm"]
 
-#: Tables hold one byte for each value: its logarithm in steps of this size, down from 1.
-_LOG_STEP = 0.125
-_VALUES = np.exp(-_LOG_STEP * np.arange(256)).astype(np.float32)
+
+#: A visit is part of the history of others from this chance that it is the target's.
+_SURE = 0.5
+#: The share of the mixture that stands whatever a trail's history says.
+_KEPT = 0.03
 
 
-def encode(values: np.ndarray) -> NDArray[np.uint8]:
-    """Return values between 0 and 1 as table entries. None becomes zero."""
-    steps = -np.log(np.clip(values, _VALUES[-1], 1)) / _LOG_STEP
-    return np.rint(steps).astype(np.uint8)
+class Onward(NamedTuple):
+    """What follows a visit at once, and all that come after it and before it."""
 
-
-def find_links(
-    links: np.ndarray, count: int, sources: np.ndarray, targets: np.ndarray
-) -> np.ndarray:
-    """Return the table row of each pair of cameras, numbered up to `count`, which is unknown."""
-    codes = sources * (count + 1) + targets
-    rows = links.searchsorted(codes).clip(max=len(links) - 1)
-    unknown = (sources == count) | (targets == count)
-    return np.where(links[rows] == codes, rows, len(links) + unknown)
+    next: Forecaster
+    later: Forecaster
+    earlier: Forecaster
 
 
 class Clock(BaseModel):
@@ -43,18 +40,13 @@ class Clock(BaseModel):
         return times + self.corrections[self.jumps.searchsorted(times, "right")]
 
 
-class Movement(BaseModel):
+class Movement(Links):
     """Where and when else an object that one camera saw is seen.
 
-    Cameras are numbered from 0 to `count` - 1, and `count` stands for any other. Each table has a
-    row for each link, one for pairs with no link and one for pairs with an unknown camera; and a
-    column for each range of delays.
+    Each table has the rows of `Links`, and a column for each range of delays.
     """
 
-    count: int
-    #: Sorted codes of the linked pairs, source * (count + 1) + target, and each one's share of
-    #: the sightings that go with a sighting at its source.
-    links: Ints64
+    #: Each link's share of the sightings that go with a sighting at its source.
     shares: Floats32
     #: The signed delays in seconds between the columns. The outer columns have no end.
     edges: Floats64
@@ -69,6 +61,8 @@ class Movement(BaseModel):
     #: Delays within which most of a trip, and nearly every return, are seen.
     trip_s: float
     return_s: float
+    #: None in a model that release 0.1.0 fitted.
+    onward: Onward | None = None
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -78,35 +72,52 @@ class Movement(BaseModel):
             tables != {(len(self.links) + 2, columns)}
             or self.delays.shape != (self.count + 1, columns)
             or self.shares.shape != self.links.shape
+            or not all(each.fits(self) for each in self.onward or ())
         ):
             raise ValueError("the movement tables do not fit each other")
         return self
-
-    def rows(self, sources: np.ndarray | int, targets: np.ndarray | int) -> np.ndarray:
-        return find_links(self.links, self.count, np.asarray(sources), np.asarray(targets))
 
     def columns(self, delays: np.ndarray | float) -> np.ndarray:
         return self.edges.searchsorted(delays, "right")
 
     def values(self, table: Table, rows: np.ndarray, columns: np.ndarray) -> NDArray[np.float32]:
         entries = getattr(self, table)
-        return _VALUES.take(entries.take(rows * entries.shape[1] + columns))
+        return VALUES.take(entries.take(rows * entries.shape[1] + columns))
+
+    def densities(
+        self, cameras: np.ndarray, times: np.ndarray, weights: np.ndarray, rows: np.ndarray
+    ) -> NDArray[np.float32]:
+        """Return the mixture as a trail bears it out: (visits, f, columns), for (visits, f) rows.
+
+        What comes after each visit is judged by the visits before it, and the other way round.
+        So no visit has a part in its own forecast.
+        """
+        densities = VALUES.take(self.mixture[rows])
+        if not self.onward or len(cameras) == 1:
+            return densities
+        factors = np.empty((*rows.shape, 2, BINS), np.float32)
+        order = np.argsort(times, kind="stable")
+        for side, way in enumerate((order, order[::-1])):
+            history = History.along(cameras[way], times[way], weights[way] > _SURE)
+            forecaster = self.onward.earlier if side else self.onward.later
+            factors[way, :, side] = forecaster.factors(self, history, rows[way])
+        factors += _KEPT
+        densities *= factors.reshape(*rows.shape, -1).take(self._bins, axis=2)
+        return densities
 
     def delay_curve(self, source: int) -> NDArray[np.float32]:
-        return _VALUES[self.delays[source]]
-
-    def outgoing(self, source: int) -> slice:
-        """Return the rows of the links from `source`."""
-        return slice(self._starts[source], self._starts[source + 1])
+        return VALUES[self.delays[source]]
 
     def correct(self, camera: int, times: np.ndarray) -> np.ndarray:
         """Return a camera's times on the site's common clock."""
         return self.clocks[camera].correct(times) if camera in self.clocks else times
 
     @cached_property
-    def targets(self) -> NDArray[np.int64]:
-        return self.links % (self.count + 1)
+    def middles(self) -> NDArray[np.float64]:
+        """The delay that stands for each column."""
+        return np.r_[self.edges[0], (self.edges[1:] + self.edges[:-1]) / 2, self.edges[-1]]
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return self.links.searchsorted(np.arange(self.count + 2) * (self.count + 1)).tolist()
+    def _bins(self) -> NDArray[np.intp]:
+        """Each column's place among the bins of `onward.later`, and then of `onward.earlier`."""
+        return EDGES.searchsorted(np.abs(self.middles)) + BINS * (self.middles < 0)

@@ -1,12 +1,12 @@
 """Evidence of movement: pairs of visits by one object."""
 
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 #: An object seen more often than this, such as a bus, gives only this many pairs for each visit.
-_MOST_PARTNERS = 24
+MOST_PARTNERS = 24
 #: An object with more visits than this stays all day, and the more it has the less they weigh:
 #: its rounds say little about those who pass through.
 MOST_VISITS = 40
@@ -35,9 +35,6 @@ class Passages:
     def __len__(self) -> int:
         return len(self.objects)
 
-    def __add__(self, other: "Passages") -> "Passages":
-        return Passages(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
-
     @property
     def delays(self) -> NDArray[np.float64]:
         return self.target_times - self.source_times
@@ -55,7 +52,7 @@ def passages(
     _, starts, group, sizes = np.unique(
         objects[visits], return_index=True, return_inverse=True, return_counts=True
     )
-    partners = np.minimum(sizes[group] - 1, _MOST_PARTNERS)
+    partners = np.minimum(sizes[group] - 1, MOST_PARTNERS)
     first = np.repeat(np.arange(len(visits)), partners)
     step = np.arange(len(first)) - np.repeat(partners.cumsum() - partners, partners) + 1
     start, size = starts[group[first]], sizes[group[first]]

@@ -41,6 +41,11 @@ class Probe:
     #: Set for a description, which has an empty `vector`.
     colours: ColourQuery | None = None
 
+    def route(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the waypoints' cameras, times and weights."""
+        cameras, times, weights, _ = map(np.array, zip(*self.waypoints, strict=True))
+        return cameras, times, weights
+
     def identity(self) -> int:
         """Return a number that is the same for probes that give the same scores."""
         return hash((self.vector.tobytes(), self.stage, tuple(self.waypoints), self.offset))

@@ -9,6 +9,7 @@ from PIL import Image
 from cluster.cli import main
 from crosscam.evaluation import workers
 from crosscam.fitting import calibration
+from crosscam.site_model import SiteModel
 
 
 @pytest.fixture
@@ -65,6 +66,8 @@ def test_replay_reads_no_labels(crosscam, files, simulated_table, tmp_path):
         ("evaluate plain.parquet", "'split'"),
         ("evaluate all.parquet --strategy best", "pattern-ce"),
         ("evaluate all.parquet --protocol open --ablation", "--protocol"),
+        ("evaluate all.parquet --ablation --part speed", "earlier-cameras"),
+        ("evaluate all.parquet --part pace", "--ablation"),
         ("evaluate all.parquet --sweep delta=1", "gamma0"),
         ("evaluate all.parquet --sweep budget=1.5", "whole number"),
         ("evaluate untrained.parquet --strategy oe", "'train'"),
@@ -127,7 +130,7 @@ def test_evaluate_runs_the_live_and_open_protocols_with_no_train_split(crosscam,
     line = "evaluate simulated.parquet --protocol live --protocol open --plots . --jobs 1 --json"
     report = json.loads(crosscam(line))
     [live] = report["results"]
-    assert live["trial"]["fitting"] == {"live": True, "labelled": False, "seed": 0, "without": None}
+    assert (live["trial"]["fitting"]["live"], live["trial"]["fitting"]["labelled"]) == (True, False)
     assert live["metrics"]["mAP"] > 80
     assert [(way["absent"], way["present"]) for way in report["open"]] == [(15, 15)] * 4
     assert max(report["open"][0]["missed"], report["open"][0]["stranger_above_90"]) < 35
@@ -165,5 +168,21 @@ def test_simulated_crops_are_swept_and_drawn(crosscam, tmp_path):
 
 def test_a_table_without_embeddings_gets_the_likelihood_of_movement(crosscam, simulated_table):
     pq.write_table(simulated_table.drop_columns(["embedding", "split"]), "moves.parquet")
-    nats = json.loads(crosscam("evaluate moves.parquet --json"))["movement"]
-    assert nats["mixture"] > nats["any camera alike"]
+    report = json.loads(crosscam("evaluate moves.parquet --json"))
+    assert report["movement"]["mixture"] > report["movement"]["any camera alike"]
+    assert report["next_visit"]["Histograms by one camera"]["behind"]["mean"] > 0.1
+
+
+def test_an_ablation_gives_each_change_with_its_interval(crosscam, files, model, monkeypatch):
+    def fit(_, fitting):
+        return SiteModel(**dict(model) | {"movement": None}) if fitting.without else model
+
+    monkeypatch.setattr(workers.Worker, "fit", fit)
+    line = "evaluate all.parquet --ablation --part movement --seeds 2 --budget 4 --jobs 1"
+    default, without = json.loads(crosscam(f"{line} --json"))["ablation"]
+    assert default["mTN_percent"] == {"mean": 0, "within": 0}
+    assert without["mTN_percent"]["mean"] == pytest.approx(
+        100 * (without["mTN"] / default["mTN"] - 1)
+    )
+    assert without["mAP_change"]["mean"] < 0
+    assert "± 0.0" in crosscam(line)

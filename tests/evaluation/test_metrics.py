@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from crosscam.evaluation.metrics import Outcome, calibration_counts, match_ranks, summarise
+from crosscam.evaluation.metrics import (
+    Interval,
+    Outcome,
+    calibration_counts,
+    match_ranks,
+    summarise,
+)
 
 
 def test_the_target_on_the_querys_own_camera_takes_no_rank():
@@ -37,3 +43,8 @@ def test_calibration_pools_results_into_bands():
         (0.9, 4, 0.5),
     ]
     assert bands[-1].mean_probability == pytest.approx(0.975)
+
+
+def test_an_interval_is_students():
+    assert Interval.of(np.array([1.0, 2, 3])).within == pytest.approx(4.303 / 3**0.5, abs=1e-3)
+    assert Interval.of(np.array([1.0])) == Interval(mean=1)

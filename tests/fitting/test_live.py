@@ -45,7 +45,7 @@ def clean_model():
 def test_false_detections_spoil_neither_markets_ranking_nor_its_clocks(shared):
     table = read_table(shared / "data/market1501-newsite.parquet")
     dataset = Dataset.of(table).with_queries(200)
-    model = live(dataset)
+    model = live(dataset, without=["dacm"])
     assert measured(dataset, model).mAP > 78
     worst, *others = model.clocks
     assert (worst.camera, len(others) <= 2) == ("c6", True)

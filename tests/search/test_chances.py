@@ -84,15 +84,16 @@ def test_the_chance_that_a_match_remains_follows_the_truth(cameras):
 
 
 def test_a_confirmation_settles_that_the_target_is_there(cameras):
-    def second(confirm):
-        stranger = embeddings(streets().train)[0]
+    def second(stranger, confirm):
         query = streets().query(0, embedding=stranger, budget=1, **ALONE)
         search = Search.start(query, cameras, fitted())
         first = search.next_round()
         search.answer(confirmed=uploaded(first) if confirm else ())
         return search.next_round().remaining
 
-    assert second(confirm=False) < 0.5 < second(confirm=True)
+    strangers = embeddings(streets().train)[::1000]
+    unsure, sure = ([second(each, confirm) for each in strangers] for confirm in (False, True))
+    assert np.median(unsure) < 0.5 < np.median(sure)
 
 
 class Watched:

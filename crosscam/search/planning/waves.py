@@ -1,7 +1,7 @@
 """Waves: which cameras and times to ask first, and how to widen to all of them.
 
-0. The cameras most linked to the trail, for as long as a trip lasts.
-1. Twice as many, for four times as long.
+0. The cameras and times at which DaCM expects the target, given the trail.
+1. The cameras most linked to the trail, for four times as long as a trip lasts.
 2. Every camera, for as long as objects take to return.
 3. Everything.
 """
@@ -18,10 +18,17 @@ from crosscam.site_model import SiteModel
 
 EVERY_CAMERA_WAVE = 2
 LAST_WAVE = 3
-#: The first wave asks this share of the cameras, half of them before it has a trail. That half
-#: is at least this many, and one for each crop of the budget.
+#: The first wave asks at most this share of the cameras, or twice as many as `_FEWEST` or as the
+#: budget has crops. It asks all on a site with no more.
 _SHARE = 1 / 8
 _FEWEST = 16
+#: It leaves out where the chance is under this share of an even spread over a trip and `_FEWEST`
+#: cameras, or the budget: before it has a trail, when it needs only leads, and then with one.
+_UNLIKELY = (0.05, 0.02)
+#: No waypoint is trusted more than this to make the forecasts of those before it needless.
+_SUREST = 0.8
+#: Added to both ends of wave 0's times, to score visits whole; and around the trail's own visits.
+_VISIT_S, _OWN_VISIT_S = 10.0, 60.0
 #: Scoring this many sightings costs no more than uploading one crop does.
 SCORES_A_CROP = 2_000
 
@@ -32,6 +39,27 @@ class Wave(NamedTuple):
     cameras: Sequence[str]
     reach: Span | None
     focus: dict[str, Span]
+
+
+class _Pull(NamedTuple):
+    """How much a trail points to each camera of the model, and between which common times."""
+
+    shares: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of(cls, count: int, targets: np.ndarray, links: "_Pull", otherwise: Span) -> "_Pull":
+        """Sum up the pull of some links on their `targets`."""
+        shares = np.bincount(targets, links.shares, count + 1)
+        shares[-1] = 0
+        starts, ends = (
+            np.where(shares > 0, sign * np.inf, end)
+            for sign, end in zip((1, -1), otherwise, strict=True)
+        )
+        np.minimum.at(starts, targets, links.starts)
+        np.maximum.at(ends, targets, links.ends)
+        return cls(shares, starts, ends)
 
 
 def small_gallery(cameras: int, budget: int) -> int:
@@ -57,7 +85,15 @@ def plan(
         return everything(cameras)
     if not probe.waypoints:
         return Wave(cameras, ALWAYS, {})
-    focus = _focus(model, movement, probe, cameras, max(budget, _FEWEST), widened=wave == 1)
+    fewest = max(budget, _FEWEST)
+    limit = max(2 * fewest, int(len(cameras) * _SHARE)) * (2 if wave == 1 else 1)
+    if wave == 0 and probe.stage != "photo-trail" and len(cameras) > limit:
+        pull = _expected(movement, probe, fewest)
+        # The first look takes at most half of the wave, and the trail adds to it.
+        limit = limit if len(probe.waypoints) > 1 else limit // 2
+    else:
+        pull = _linked(movement, probe, movement.trip_s * (4 if wave == 1 else 1))
+    focus = _focus(model, movement, pull, cameras, limit)
     if wave == LAST_WAVE or probe.stage == "photo-trail":
         return Wave(cameras, ALWAYS, focus)
     if wave == EVERY_CAMERA_WAVE:
@@ -77,40 +113,59 @@ def _hull(waypoints: Sequence[Waypoint], margin_s: float) -> Span:
     return min(times) - margin_s, max(times) + margin_s
 
 
-def _focus(
-    model: SiteModel,
-    movement: Movement,
-    probe: Probe,
-    cameras: Sequence[str],
-    fewest: int,
-    widened: bool,
-) -> dict[str, Span]:
-    """Return the cameras that the waypoints point to, each with the times that they point to."""
-    limit = max(2 * fewest, int(len(cameras) * _SHARE)) * (2 if widened else 1)
-    margin_s = movement.trip_s * (4 if widened else 1)
-    pull = np.zeros(movement.count + 1)
-    starts, ends = np.full(len(pull), np.inf), np.full(len(pull), -np.inf)
-    for place, waypoint in enumerate(probe.waypoints):
-        links = movement.outgoing(waypoint.camera)
-        targets, shares = movement.targets[links], movement.shares[links]
-        pull[targets] += waypoint.weight * shares
-        starts[targets] = np.minimum(starts[targets], waypoint.time - margin_s)
-        ends[targets] = np.maximum(ends[targets], waypoint.time + margin_s)
-        if place == 0 and probe.stage != "photo-trail":
-            # The first look takes half of the wave, and the trail adds to it.
-            first_look = limit // 2
-            pull[targets[np.argsort(-shares, kind="stable")[:first_look]]] += len(probe.waypoints)
-            limit = limit if len(probe.waypoints) > 1 else first_look
+def _linked(movement: Movement, probe: Probe, margin_s: float) -> _Pull:
+    """Return the pull of every link from the waypoints, within `margin_s` of each."""
+    cameras, times, weights = probe.route()
+    fans = movement.fans[cameras]
+    at, places = (fans < len(movement.links)).nonzero()
+    rows = fans[at, places]
+    links = _Pull(weights[at] * movement.shares[rows], times[at] - margin_s, times[at] + margin_s)
+    return _Pull.of(movement.count, movement.targets[rows], links, _hull(probe.waypoints, margin_s))
 
-    numbers = model.numbers(cameras)
-    chosen = np.argsort(-pull[numbers], kind="stable")[:limit]
-    if len(cameras) <= limit or not pull.any():
+
+def _expected(movement: Movement, probe: Probe, fewest: int) -> _Pull:
+    """Return the pull of the links and delays at which DaCM expects the target during its trip."""
+    cameras, times, weights = probe.route()
+    fans = movement.fans[cameras]
+    trip = movement.columns(np.array([-movement.trip_s, movement.trip_s]))
+    low, high = trip.clip(1, len(movement.edges) - 1)
+    edges = movement.edges[low - 1 : high + 1]
+    densities = movement.densities(cameras, times, weights, fans)[..., low : high + 1]
+    densities *= _latest(times, weights, movement.middles[low : high + 1])[:, None]
+    likely = densities > _UNLIKELY[len(cameras) > 1] / (movement.trip_s * fewest)
+    at, places = (likely.any(axis=2) & (fans < len(movement.links))).nonzero()
+    likely, shares = likely[at, places], densities[at, places] @ np.diff(edges)
+    first, last = edges[likely.argmax(axis=1)], edges[-1 - likely[:, ::-1].argmax(axis=1)]
+    # The trail's own visits are asked for whatever is expected.
+    links = _Pull(
+        np.r_[shares, np.ones(len(times))],
+        np.r_[times[at] + first - _VISIT_S, times - _OWN_VISIT_S],
+        np.r_[times[at] + last + _VISIT_S, times + _OWN_VISIT_S],
+    )
+    targets = np.r_[movement.targets[fans[at, places]], cameras]
+    return _Pull.of(movement.count, targets, links, _hull(probe.waypoints, movement.trip_s))
+
+
+def _latest(times: np.ndarray, weights: np.ndarray, delays: np.ndarray) -> np.ndarray:
+    """Return the chance that each waypoint is the target's last before each delay from it."""
+    apart = (times - times[:, None])[..., None]
+    between = (apart * delays > 0) & (np.abs(apart) < np.abs(delays))
+    passed = np.log1p(-np.minimum(weights, _SUREST)) @ between
+    return (weights[:, None] * np.exp(passed)).astype(np.float32)
+
+
+def _focus(
+    model: SiteModel, movement: Movement, pull: _Pull, cameras: Sequence[str], limit: int
+) -> dict[str, Span]:
+    """Return the cameras that are pulled at most, each with its times on its own clock."""
+    numbers, (shares, starts, ends) = model.numbers(cameras), pull
+    # Nothing is known against a camera that the model has not seen.
+    unknown, shares = numbers == movement.count, shares[numbers]
+    chosen = np.argsort(-shares, kind="stable")[:limit]
+    if len(cameras) <= limit or not pull.shares.any():
         chosen = np.arange(len(cameras))
     else:
-        # Nothing is known against a camera that the model has not seen.
-        chosen = np.r_[chosen[pull[numbers[chosen]] > 0], np.flatnonzero(numbers == movement.count)]
-    unlinked = np.isinf(starts)
-    starts[unlinked], ends[unlinked] = _hull(probe.waypoints, margin_s)
+        chosen = np.r_[chosen[shares[chosen] > 0], np.flatnonzero(unknown)]
     for camera, clock in movement.clocks.items():
         starts[camera] -= clock.corrections.max()
         ends[camera] -= clock.corrections.min()

@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosscam.movement.forecast import WIDTHS
+from crosscam.movement.links import VALUES
+from crosscam.movement.model import Movement
+from crosscam.movement.routes import History
 from crosscam.site_model import SiteModel
 
 _QUANTILES = (0.1, 0.5, 0.9)
@@ -32,23 +36,32 @@ def where_next(
     """
     if not (movement := model.movement) or not visits:
         return []
-    numbers = model.numbers(camera for camera, _ in visits).tolist()
-    times = [movement.correct(at, np.array(t)) for at, (_, t) in zip(numbers, visits, strict=True)]
-    last = int(np.argmax(times))
-    rows = np.arange(len(movement.links))[movement.outgoing(numbers[last])]
-    edges = movement.edges.clip(max(now - visits[last][1], 0))
-    columns = np.arange(1, len(edges))
-    chances = movement.values("mixture", rows[:, None], columns) * np.diff(edges)
-    totals = chances.sum(axis=1)
-    if not totals.any():
-        return []
+    cameras = model.numbers(camera for camera, _ in visits)
+    own_times = np.array([time for _, time in visits], np.float64)
+    times = np.array(list(map(movement.correct, cameras.tolist(), own_times)))
+    order = np.argsort(times, kind="stable")
+    rows = movement.outgoing(cameras[order[-1]])
+    edges, densities = _densities(movement, cameras[order], times[order], rows)
+    edges = edges.clip(max(now - own_times[order[-1]], 0))
+    passed = np.diff(edges) * densities
+    totals = passed.sum(axis=1)
     found = []
-    for place in np.argsort(-totals, kind="stable")[:most]:
-        target = int(movement.targets[rows[place]])
-        passed = np.r_[0, chances[place].cumsum()] / totals[place]
-        when = times[last] + np.interp(_QUANTILES, passed, edges)
-        when -= movement.clocks[target].corrections[-1] if target in movement.clocks else 0
+    for place in np.argsort(-totals, kind="stable")[: most if totals.any() else 0]:
+        target, share = int(movement.targets[rows][place]), float(totals[place] / totals.sum())
+        delays = np.interp(_QUANTILES, np.r_[0, passed[place].cumsum()] / totals[place], edges)
+        correction = movement.clocks[target].corrections[-1] if target in movement.clocks else 0
         found.append(
-            Next(model.cameras[target], float(totals[place] / totals.sum()), *when.tolist())
+            Next(model.cameras[target], share, *(times.max() + delays - correction).tolist())
         )
     return found
+
+
+def _densities(
+    movement: Movement, cameras: np.ndarray, times: np.ndarray, rows: slice
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return edges of delay, and the last camera's links' chances per second between them."""
+    if not movement.onward:
+        return movement.edges, VALUES[movement.mixture[rows, 1:-1]]
+    history = History.along(cameras, times, np.ones(len(times), bool))
+    expected = movement.onward.next.expect(movement, history)[-1, : rows.stop - rows.start]
+    return np.r_[0, WIDTHS.cumsum(dtype=float)], expected / WIDTHS

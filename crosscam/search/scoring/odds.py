@@ -84,15 +84,20 @@ def _likeness(model: SiteModel, probe: Probe, batch: Batch) -> tuple[np.ndarray,
 def _log_prior(movement: Movement, probe: Probe, batch: Batch) -> np.ndarray:
     """Return the log of the mean density of reaching each row from the other visits known."""
     times, visits, lengths = batch.common_times(movement), batch.visit_keys(), batch.lengths
-    sources = np.array([waypoint.camera for waypoint in probe.waypoints])
-    links = movement.rows(sources[:, None], batch.cameras)
+    cameras, *route = probe.route()
+    links, places = movement.rows(cameras[:, None], batch.cameras), np.arange(len(lengths))
+    if len(lengths) > movement.fans.shape[1]:
+        # Most of the cameras have no link, and share a row.
+        links, places = movement.fans[cameras], movement.places(cameras[:, None], links)
+    tables = movement.densities(cameras, *route, links)
+    starts = np.broadcast_to(places * tables.shape[2], (len(cameras), len(lengths)))
     # A photo with no place or time counts as one waypoint that favours nowhere.
     photo = 1.0 if probe.stage == "photo-trail" else 1e-6
     weights = np.full(len(times), photo, np.float32)
     total = weights / np.float32(2 * movement.return_s * movement.count)
-    for waypoint, rows in zip(probe.waypoints, links, strict=True):
+    for waypoint, table, start in zip(probe.waypoints, tables, starts, strict=True):
         weight = (visits != waypoint.visit) * np.float32(waypoint.weight)
         columns = movement.columns(times - waypoint.time)
-        total += weight * movement.values("mixture", rows.repeat(lengths), columns)
+        total += weight * table.take(start.repeat(lengths) + columns)
         weights += weight
     return np.log(total / weights)
