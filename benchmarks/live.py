@@ -144,7 +144,7 @@ def main(
         camera.began = time.time()
         camera.start()
         stack.callback(camera.stopping.set)
-        wait_until(lambda: any(each.recording for each in client.cameras()))
+        wait_until(lambda: any(each.source_state == "recording" for each in client.cameras()))
         period_s = BEFORE_S + AFTER_S
         first = math.ceil((time.time() - _SETTLED_S - camera.began) / period_s)
         times = [
