@@ -4,6 +4,7 @@ Each epoch guesses which crops show one object, from their looks, cameras and ti
 the backbone to tell those objects apart. A better backbone makes a better guess for the next.
 """
 
+import math
 import tempfile
 import time
 from collections.abc import Callable
@@ -77,8 +78,8 @@ class Run:
         schedule = Schedule(state.done, self._left_s, guess_s, settings.passes * len(table))
         if not (schedule.ends or state.done):
             raise InputError(
-                f"the budget leaves no time to train: embedding these crops, before and after, "
-                f"takes about {(self._spent_s + schedule.guess_s) / 60:.1f} minutes here"
+                "the budget leaves no time to train: on this machine, these crops need over "
+                f"{math.ceil((self._spent_s + schedule.least_s) / 60)} minutes"
             )
         found, vectors = self._guess_again() if state.done else (self._first, self._crops.vectors)
         for number, end in enumerate(schedule.ends, 1):
@@ -122,10 +123,12 @@ class Run:
             vectors = vectors_of(table, self._original, advance)
         began = time.monotonic()
         self._first = guess(places(table), vectors, rng)
-        guessed = time.monotonic()
-        share = len(next(trainer.embed(pixels))) / len(pixels)
-        guess_s = guessed - began + (time.monotonic() - guessed) / share
         held = hold_out(self._first, np.isin(tuned.marks(table), state.marks), rng)
+        parts = trainer.embed(pixels)
+        next(parts)  # The first batch also compiles the model.
+        warm = time.monotonic()
+        share = len(next(parts)) / len(pixels)
+        guess_s = warm - began + (time.monotonic() - warm) / share
         self._crops = Crops(places(table), pixels, vectors, held)
         return guess_s
 

@@ -27,10 +27,10 @@ class Schedule:
     """
 
     def __init__(self, done: float, left_s: float, guess_s: float, most_shown: float) -> None:
-        self.guess_s = guess_s
+        self.guess_s, self.least_s = guess_s, (2 + _ENDING) * guess_s
         by_time = left_s / (guess_s * (1 + _TRAINING_A_GUESS))
         most = (1 - done) * min(_MOST_EPOCHS, most_shown / _FEWEST_SHOWN)
-        possible = done < 1 and left_s > (2 + _ENDING) * guess_s
+        possible = done < 1 and left_s > self.least_s
         count = max(round(min(by_time, most)), 1) if possible else 0
         #: How much of the training is done at the end of each.
         self.ends: list[float] = np.linspace(done, 1, count + 1)[1:].tolist()
