@@ -31,7 +31,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 # AGAINST names another checkout to compare with.
-# DATA names a folder with data/, models/ and video/, and adds the benchmarks of ingest.
+# DATA names a folder with data/, models/ and video/, and adds the benchmarks on real data.
 bench: setup
 	$(BIN)/python -m benchmarks.against $(AGAINST)
 	$(BIN)/python -m benchmarks.search
@@ -40,10 +40,16 @@ bench: setup
 	$(BIN)/python -m benchmarks.layouts
 	$(BIN)/python -m benchmarks.gallery $(if $(AGAINST),--against $(AGAINST))
 	$(BIN)/python -m benchmarks.console
+	$(BIN)/python -m benchmarks.description speed
+	$(BIN)/python -m benchmarks.follows
+	$(BIN)/python -m benchmarks.case_export
 ifdef DATA
 	$(BIN)/python -m benchmarks.ingest --models $(DATA)/models
 	$(BIN)/python -m benchmarks.ingest_video $(DATA)
 	$(BIN)/python -m benchmarks.footage $(DATA)
+	$(BIN)/python -m benchmarks.clips $(DATA)
+	$(BIN)/python -m benchmarks.live $(DATA)
+	$(BIN)/python -m benchmarks.alerts $(DATA)/data/market1501-strong.parquet
 endif
 
 # Pins what .venv holds. Local suffixes go, so that any build of torch will do.

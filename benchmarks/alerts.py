@@ -24,6 +24,7 @@ from crosscam.cloud.cloud import Cloud
 from crosscam.cloud.follows.follower import Follower
 from crosscam.cloud.hosts import LocalHosts
 from crosscam.evaluation.dataset import Dataset
+from crosscam.following.chances import chance
 from crosscam.gallery.visits import GAP_S
 from crosscam.records.schema import seconds
 from crosscam.records.tables import read_table
@@ -94,9 +95,13 @@ def later_visits(target: Target, gallery: pa.Table) -> Iterator[set[str]]:
 
 def report(targets: list[Target], gallery: pa.Table) -> None:
     identity_of = dict(zip(gallery["id"].to_pylist(), gallery["identity"].to_pylist(), strict=True))
-    stated, true, present = np.array(
+    estimates, true, present = np.array(
         [
-            (alert.result.probability, identity_of[alert.result.id] == each.identity, each.present)
+            (
+                chance(alert.result.score),
+                identity_of[alert.result.id] == each.identity,
+                each.present,
+            )
             for each in targets
             for alert in each.alerts
         ]
@@ -124,14 +129,14 @@ def report(targets: list[Target], gallery: pa.Table) -> None:
         ("The same, of the targets who are there", *false_alerts(True)),
     ]
     print_table(["Measure", "Figure", "Counts"], rows)
-    bands = np.digitize(stated, _BANDS)
+    bands = np.digitize(estimates, _BANDS)
     print_table(
-        ["Stated probability", "Alerts", "Mean stated", "True"],
+        ["Estimate", "Alerts", "Mean estimate", "True"],
         (
             [
                 f"From {_BANDS[band - 1]}",
                 len(own),
-                f"{stated[own].mean():.2f}",
+                f"{estimates[own].mean():.2f}",
                 f"{true[own].mean():.2f}",
             ]
             for band in np.unique(bands)

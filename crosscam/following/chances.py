@@ -12,14 +12,21 @@ from crosscam.arrays import probability
 _SLOPE, _INTERCEPT = 0.8, -1.0
 #: Some strangers cannot be told from the target.
 _CEILING = 0.98
+#: Below this, how many alerts are true depends on the site: on how many there look alike.
+_HOLDS_FROM = 0.95
 #: The chance that the target is on the site, as the search assumes it: once a visit of theirs is
 #: known; with nothing to go by; and if the camera that a photo names recorded no such visit.
 SEEN, UNKNOWN, UNSEEN = 0.94, 0.5, 0.1
 
 
 def chance(score: float) -> float:
-    """Return the probability of an alert with this score, to which `offset` has been added."""
+    """Return the estimate for an alert with this score, to which `offset` has been added."""
     return _CEILING * float(probability(_SLOPE * score + _INTERCEPT))
+
+
+def stated(score: float) -> float | None:
+    """Return the probability to show with an alert, unless it would depend on the site."""
+    return value if (value := chance(score)) >= _HOLDS_FROM else None
 
 
 def bar(least_chance: float) -> float:

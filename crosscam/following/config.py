@@ -63,7 +63,7 @@ class FollowConfig(BaseModel):
     longest_s: float = Field(default=86_400, ge=1, le=1e9)
     #: Follows that may run at once.
     most: int = Field(default=100, ge=0, le=1000)
-    #: The probability from which a visit raises an alert.
+    #: The estimated chance from which a visit raises an alert.
     probability: float = Field(default=0.6, ge=0.2, le=0.95)
     webhook: WebhookConfig | None = None
 

@@ -16,7 +16,7 @@ from crosscam.cloud.searches.rounds import result_of
 from crosscam.cloud.stores.follows import Follow, Raised
 from crosscam.cloud.stores.searches import Copy, Saved
 from crosscam.cloud.stores.stores import Stores
-from crosscam.following.chances import chance
+from crosscam.following.chances import stated
 from crosscam.following.messages import Offer
 from crosscam.monitoring.events import AlertEvent, FollowEvent
 from crosscam.search.messages import BID, Upload
@@ -93,7 +93,7 @@ class Raiser:
                     if copy.round and copy.id and Ref.of(copy.camera or "", copy.id) == ref:
                         alerts[alert_id] = offer, copy
             elif crop := crops.get(ref):
-                match = Match(crop, offer.score, chance(offer.score), offer.visit)
+                match = Match(crop, offer.score, stated(offer.score), offer.visit)
                 result = result_of(match, last.round, last.cost.crops + len(copies) + 1)
                 result.alert = alert_id
                 copies.append(Copy.of(result, crop.arrival or began))

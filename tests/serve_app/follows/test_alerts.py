@@ -5,6 +5,7 @@ import pytest
 from crosscam.client.models import SearchRequest
 from crosscam.client.site_models import EraseRequest
 from crosscam.errors import UnavailableError
+from crosscam.following.chances import chance, stated
 from tests.followed import Followed
 from tests.local_site import names
 
@@ -33,7 +34,8 @@ def test_only_the_targets_new_visit_travels(local, followed, monkeypatch):
     assert [each for each in requests if each[1] != "Keep"] == [(camera, "Upload")]
     assert (alert.result.camera, alert.result.id, alert.result.alert) == (camera, name, alert.id)
     assert alert.result.image == followed.source.crop.image
-    assert alert.result.probability > 0.5
+    assert chance(alert.result.score) >= 0.6
+    assert alert.result.probability == stated(alert.result.score)
     assert local.admin.alerts(after=alert.number) == []
     assert followed.info().alerts == 1
 
