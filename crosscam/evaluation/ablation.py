@@ -73,5 +73,5 @@ def effects(results: Sequence[tuple[Trial, Metrics]]) -> list[Effect]:
             mAP_change=Interval.of(precision - base_precision),
         )
         for label, figures in rows.items()
-        for rounds, first, precision, base_rounds, base_precision in [np.transpose(figures)]
+        for rounds, first, precision, base_rounds, base_precision in [np.array(figures, float).T]
     ]

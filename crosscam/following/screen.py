@@ -99,11 +99,11 @@ class Screen:
 
 def _highest_log_priors(movement: Movement, probe: Probe) -> tuple[np.ndarray, np.ndarray]:
     """The prior is a mean over the waypoints and "anywhere", so none is above their highest."""
-    sources, *route = probe.route()
+    sources, times, weights = probe.route()
     linked = np.unique(np.concatenate([movement.targets[movement.outgoing(at)] for at in sources]))
     others = np.tile(len(movement.links) + np.arange(2), (len(sources), 1))
     rows = np.hstack([movement.rows(sources[:, None], linked), others])
-    densities = movement.densities(sources, *route, rows)
+    densities = movement.densities(sources, times, weights, rows)
     highest = np.log(densities.max(axis=0).clip(min=1 / (2 * movement.return_s * movement.count)))
     by_camera = np.full(movement.count + 1, highest[-2:].max(), np.float32)
     by_camera[linked] = highest[:-2].max(axis=1)

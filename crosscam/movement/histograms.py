@@ -104,9 +104,9 @@ class TwoCameras(Forecaster):
             rates=base.rates,
             delays=base.delays,
             pairs=pairs,
-            seen=np.bincount(pair, np.tile(weights, draws), len(pairs) + 1),
+            seen=np.bincount(pair, np.tile(weights, draws), len(pairs) + 1).astype(np.float32),
             followed=followed.reshape(-1, width, BINS),
-            mixtures=np.empty(0) if mixtures is None else mixtures,
+            mixtures=np.empty(0, np.float32) if mixtures is None else mixtures,
         )
 
     def weigh(

@@ -84,12 +84,12 @@ def _likeness(model: SiteModel, probe: Probe, batch: Batch) -> tuple[np.ndarray,
 def _log_prior(movement: Movement, probe: Probe, batch: Batch) -> np.ndarray:
     """Return the log of the mean density of reaching each row from the other visits known."""
     times, visits, lengths = batch.common_times(movement), batch.visit_keys(), batch.lengths
-    cameras, *route = probe.route()
+    cameras, known_times, chances = probe.route()
     links, places = movement.rows(cameras[:, None], batch.cameras), np.arange(len(lengths))
     if len(lengths) > movement.fans.shape[1]:
         # Most of the cameras have no link, and share a row.
         links, places = movement.fans[cameras], movement.places(cameras[:, None], links)
-    tables = movement.densities(cameras, *route, links)
+    tables = movement.densities(cameras, known_times, chances, links)
     starts = np.broadcast_to(places * tables.shape[2], (len(cameras), len(lengths)))
     # A photo with no place or time counts as one waypoint that favours nowhere.
     photo = 1.0 if probe.stage == "photo-trail" else 1e-6
