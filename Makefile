@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two processes with a thread each: more would only spin, waiting for one another.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup
 
 .PHONY: setup demo test test-journeys test-cluster lint bench constraints
 
@@ -13,12 +15,12 @@ setup: .venv/ready
 demo: setup
 	$(BIN)/crosscam demo $(ARGS)
 
-# Two processes with a thread each: more would only spin, waiting for one another.
 test: setup
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(PYTEST) $(ARGS)
 
+# Whole ways through a served site, a browser and real video.
 test-journeys: setup
-	$(BIN)/pytest -m journey $(ARGS)
+	$(PYTEST) -m journey $(ARGS)
 
 # Needs root: it makes hosts in network namespaces.
 test-cluster: setup
@@ -49,6 +51,7 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.footage $(DATA)
 	$(BIN)/python -m benchmarks.clips $(DATA)
 	$(BIN)/python -m benchmarks.live $(DATA)
+	$(BIN)/python -m benchmarks.console --video $(DATA)/video/MOT16-09.mp4
 	$(BIN)/python -m benchmarks.alerts $(DATA)/data/market1501-strong.parquet
 endif
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import psutil
 import pyarrow.compute as pc
+import pytest
 
 from cluster.launch import launched
 from crosscam.client.models import SearchRequest
@@ -16,6 +17,7 @@ from tests.streets import streets
 from tests.waiting import wait_until
 
 
+@pytest.mark.journey
 def test_a_site_fits_itself_at_low_priority_while_its_rounds_go_on(crosscam, tmp_path, monkeypatch):
     folder, world = SiteFolder(tmp_path / "site"), streets(8)
     rows, cameras = world.train.drop_columns("identity"), world.train["camera"].unique().to_pylist()

@@ -81,6 +81,7 @@ def test_commands_on_the_head_reach_a_site_whose_certificate_names_its_host(cros
     assert "CERTIFICATE_VERIFY_FAILED" in crosscam("status", "--site", path, status=1)
 
 
+@pytest.mark.journey
 def test_serve_records_on_and_comes_back_when_its_raylet_is_killed(alone, door, tmp_path):
     detector = {"kind": "yolox", "path": str(write_detector(tmp_path / "bright.onnx"))}
     site_file.add_camera(alone.folder, "door", {"source": {"url": door.url}, "detector": detector})

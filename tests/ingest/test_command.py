@@ -152,6 +152,7 @@ def test_a_camera_actor_watches_its_folder(site, new_camera, shared, tmp_path):
     assert (sighting.image, sighting.time.hour) == (CROP, 3)
 
 
+@pytest.mark.journey
 def test_six_people_are_six_visits_and_are_found_on_a_second_camera(
     open_site, ingest, shared, tmp_path
 ):

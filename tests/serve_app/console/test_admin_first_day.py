@@ -40,6 +40,7 @@ def sign_in(page, url, token):
     press(page, "Sign in")
 
 
+@pytest.mark.journey
 def test_an_admin_sets_up_a_camera_and_an_operator_searches_it(door, fresh, new_page):
     told = r"up at (\S+)\n.*sign in with the token in (\S+?)\.?\n"
     wait_until(lambda: re.search(told, fresh.log.read_text()))

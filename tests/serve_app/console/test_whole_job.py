@@ -3,6 +3,7 @@
 import subprocess
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from cluster.launch import launched
@@ -23,6 +24,7 @@ def certify(folder):
     site_file.set_section(folder, "server", {"tls": {"certificate": "c.pem", "key": "k.pem"}})
 
 
+@pytest.mark.journey
 def test_the_whole_job(open_local, new_page, accessible):
     with open_local() as local:
         folder, photo = local.folder, local.truth.photos.to_pylist()[0]
