@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from crosscam.client.open_search_models import Arrivals
 
 _MOST_NAMED = 8
-#: An unanswered visit counts as a likely match from this probability, as in the console.
-_LIKELY = 0.5
 _LACKS = {
     "no colour": "No colour, as in infrared, so someone who fits can be missed",
     "no colour at times": "No colour at times, as at night, so someone who fits can be missed",
@@ -78,12 +76,11 @@ def save_crops(results: "Iterable[Result]", folder: Path) -> None:
 
 def _outlook(reply: "RoundReply", shown: "Iterable[Result]") -> list[str]:
     """Return sentences on what was found, and on what may be left. A find comes first."""
-    from crosscam.cloud.searches.visits import group_visits
+    from crosscam.cloud.searches.visits import group_visits, likely_visits
 
-    visits = group_visits(shown)
-    confirmed = sum(visit.verdict == "confirmed" for visit in visits)
-    likely = sum(visit.verdict is None and (visit.probability or 0) >= _LIKELY for visit in visits)
-    counts = {"confirmed": confirmed, "likely": likely}
+    results = list(shown)
+    confirmed = sum(visit.verdict == "confirmed" for visit in group_visits(results))
+    counts = {"confirmed": confirmed, "likely": len(likely_visits(results))}
     found = " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
     words = [f"Visits found so far: {found}."] if found else []
     if reply.exhausted:

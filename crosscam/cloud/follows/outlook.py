@@ -5,25 +5,23 @@ from collections.abc import Sequence
 
 from crosscam.client.follow_models import NextPlace, WhereNext
 from crosscam.client.open_search_models import SearchDetail
+from crosscam.cloud.searches.visits import likely_visits
 from crosscam.cloud.wire import moment
 from crosscam.search.planning.where_next import where_next
 from crosscam.site_model import SiteModel
 
 _MOST_PLACES = 3
-#: An unanswered visit is taken to be the target's from this probability.
-_LIKELY = 0.5
 
 
 def outlook(
     search: SearchDetail, model: SiteModel | None, cameras: Sequence[str], live: bool
 ) -> WhereNext:
     """Return the next places among `cameras`. `live` says that none has seen the target since."""
-    query = search.query
+    query, likely = search.query, likely_visits(search.results)
     visits = [
         (visit.camera, visit.end.timestamp())
         for visit in search.visits
-        if visit.verdict == "confirmed"
-        or (not visit.verdict and (visit.probability or 0) >= _LIKELY)
+        if visit.verdict == "confirmed" or visit.visit in likely
     ]
     if query.camera and query.time:
         visits.append((query.camera, query.time.timestamp()))

@@ -1,8 +1,11 @@
 """Results grouped into the visits that an operator judges."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from crosscam.client.models import Result, Verdict, Visit
+
+#: An unanswered visit counts as a likely match from this probability, as in the console.
+_LIKELY = 0.5
 
 
 def group_visits(results: Iterable[Result]) -> list[Visit]:
@@ -11,6 +14,16 @@ def group_visits(results: Iterable[Result]) -> list[Visit]:
     for result in results:
         groups.setdefault(result.visit, []).append(result)
     return [_visit(group) for group in groups.values()]
+
+
+def likely_visits(results: Collection[Result]) -> set[str]:
+    """Return the unanswered visits that are likely, or that raised an alert."""
+    alerted = {result.visit for result in results if result.alert}
+    return {
+        each.visit
+        for each in group_visits(results)
+        if not each.verdict and (each.visit in alerted or (each.probability or 0) >= _LIKELY)
+    }
 
 
 def visit_number(result: Result) -> int:

@@ -42,7 +42,7 @@ export function inspect(result, zone, answer, play) {
 
 function likelihood(visit) {
   const probability = probabilityOf(visit);
-  if (probability === null) return h("span.chance", {}, visit[0].alert ? "Possible match" : `Rank ${visit[0].rank}`);
+  if (probability === null) return h("span.chance", {}, visit[0].alert ? "Alert" : `Rank ${visit[0].rank}`);
   return h(probability >= LIKELY ? "span.chance.likely" : "span.chance", {}, `${chance(probability)} likely`);
 }
 

@@ -44,10 +44,11 @@ function listenForKeys(actions, signal) {
   }, { signal });
 }
 
-/** Whether a visit is confirmed, or has no answer and is likely. */
+/** Whether a visit is confirmed, or has no answer and is likely or raised an alert. */
 function isOnTrail(visit) {
   const verdict = verdictOf(visit);
-  return verdict === "confirmed" || (verdict === null && probabilityOf(visit) >= LIKELY);
+  const likely = probabilityOf(visit) >= LIKELY || visit.some((result) => result.alert);
+  return verdict === "confirmed" || (verdict === null && likely);
 }
 
 function savingState(search) {

@@ -198,7 +198,8 @@ def test_erasure_reaches_alerts(local, followed, heard):
     assert followed.alerted() == ([] if heard else [other])
 
 
-def test_where_next_starts_from_the_latest_likely_visit(local):
+def test_where_next_starts_from_the_latest_likely_visit(local, monkeypatch):
+    monkeypatch.setattr("crosscam.following.chances._HOLDS_FROM", 1)  # No alert states one.
     followed = Followed(local, evidence=local.cameras[:3], budget=1)
     followed.appear(local.cameras[1], 100)
     (alert,) = followed.alerts()
