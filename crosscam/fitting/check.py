@@ -31,6 +31,8 @@ def check(
         objection = "Too few objects were seen on two cameras to check it."
     elif score <= appearance:
         objection = "It finds held-out objects no better than appearance alone does."
+    elif current and score + credit == rival and credit >= 0 and _knows_more(model, current):
+        pass  # On an easy site both find everything, and the first would never be replaced.
     elif rival is not None and score + credit <= rival:
         objection = "It finds held-out objects no better than the current model does."
     elif current and rival is not None and score + credit <= rival + _lead(model, current):
@@ -45,6 +47,10 @@ def check(
         appearance=appearance,
         current=rival,
     )
+
+
+def _knows_more(model: SiteModel, current: SiteModel) -> bool:
+    return model.sightings >= 2 * current.sightings
 
 
 def _lead(model: SiteModel, current: SiteModel) -> float:
