@@ -41,7 +41,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.fit
 	$(BIN)/python -m benchmarks.layouts
 	$(BIN)/python -m benchmarks.gallery $(if $(AGAINST),--against $(AGAINST))
-	$(BIN)/python -m benchmarks.console
+	$(BIN)/python -m benchmarks.console $(if $(DATA),--video $(DATA)/video/MOT16-09.mp4)
 	$(BIN)/python -m benchmarks.description speed
 	$(BIN)/python -m benchmarks.follows
 	$(BIN)/python -m benchmarks.case_export
@@ -51,7 +51,6 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.footage $(DATA)
 	$(BIN)/python -m benchmarks.clips $(DATA)
 	$(BIN)/python -m benchmarks.live $(DATA)
-	$(BIN)/python -m benchmarks.console --video $(DATA)/video/MOT16-09.mp4
 	$(BIN)/python -m benchmarks.alerts $(DATA)/data/market1501-strong.parquet
 endif
 
